@@ -9,6 +9,7 @@ from bot.messages import Click, Message, Place, Said
 from tools.definition import Json
 
 SUBTYPES = {None, "file_share", "thread_broadcast", "me_message"}
+ABOUT_THE_THREAD = "Answer this thread's open question. If it has none, say briefly what stands out."
 
 
 def could_matter(event: Json, me: str) -> bool:
@@ -31,10 +32,14 @@ def from_event(event: Json, me: str) -> Message | None:
     if mention and not text.startswith(("/", "!")):
         text = text[: mention.start()] + text[mention.end() :]
     files, quoted = files_of(event), _shared(event)
-    text = as_typed("\n\n".join([text, *tables_of(event)])).strip() or (ABOUT_THE_QUOTE if quoted else "")
+    text = as_typed("\n\n".join([text, *tables_of(event)])).strip()
     in_thread = event.get("thread_ts", ts) != ts
-    if not (text or files) or not (direct or mention or in_thread):
+    if not (direct or mention or in_thread):
         return None
+    if not (text or files):
+        if not (quoted or mention):
+            return None
+        text = ABOUT_THE_QUOTE if quoted else ABOUT_THE_THREAD if in_thread else "/help"
     thread = event["thread_ts"] if in_thread else None if direct else ts
     place = Place(platform="slack", channel=event["channel"], thread=thread, private=direct)
     return Message(

@@ -2,6 +2,8 @@ import pytest
 
 from adapters.slack.events import from_event
 from adapters.slack.text import as_typed
+from tests.rig import ALICE, BOB
+from tests.standins.model import say
 
 
 def read(text="<@UBOT> hi", channel="C1", **more):
@@ -30,7 +32,8 @@ def test_both_copies_of_a_mention_are_the_same_message():
         {"bot_id": "B2"},
         {"user": "UBOT"},
         {"user": None},
-        {"text": "<@UBOT>  "},
+        {"text": "  ", "channel": "D1"},
+        {"text": "", "thread_ts": "5.000001"},
         {"text": "chatter at the top level"},
         {"text": "<@UBOT2> for another bot"},
         {"type": "reaction_added"},
@@ -61,6 +64,19 @@ def test_only_a_dm_is_private_and_each_of_its_threads_is_a_conversation():
     assert (top.conversation, top.place.thread, top.place.private) == ("slack:D1", None, True)
     assert (thread.conversation, thread.addressed) == ("slack:D1:5.000001", True)
     assert not read(channel="G1", channel_type="mpim").place.private
+
+
+def test_a_bare_mention_asks_about_what_came_with_it_or_else_for_help():
+    assert read("<@UBOT>  ").text == read("<@UBOT>", "D1").text == "/help"
+    assert read("<@UBOT>", attachments=[{"is_share": True, "text": "disk full"}]).text == "/ask"
+    assert read("<@UBOT>", files=[{"id": "F1"}], thread_ts="5.000001").text == ""
+
+
+async def test_a_bare_mention_in_a_thread_takes_up_the_thread(rig):
+    await rig.start()
+    root = await rig.slack.say("C00000001", BOB, f"Why is db-7 full? {rig.model.script(say('Old logs.'))}")
+    reply = await rig.talk(rig.slack, ALICE, "", thread=root)
+    assert (reply.shown, reply.thread) == ("Old logs.", root)
 
 
 def test_a_shared_message_is_context_and_not_the_askers_words():
