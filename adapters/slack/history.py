@@ -8,7 +8,7 @@ from typing import Any
 from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.slack.errors import Refused, slack_errors
-from adapters.slack.text import PERSON, as_typed, content_of, files_of
+from adapters.slack.text import PERSON, as_typed, content_of, files_of, is_borrowed
 from bot.messages import Message, Place, Said
 from bot.platform import PlatformError, Profile
 from bot.records import shorten
@@ -73,6 +73,8 @@ class History:
             author = f"app:{name}"  # it chooses its own name, which must not pass for a person's id
         else:
             author, name = f"slack:{found['user']}", self.names.get(found["user"], "")
+            if any(map(is_borrowed, found.get("attachments") or [])):
+                author += " (quoting)"  # so that it is outside text even when its poster is the asker
         text, ours = as_typed(text, self.names), found.get("bot_id") == self.bot_id
         return Said(
             id=found["ts"], author=author, name=name, text=text, by_ponder=ours, files=files_of(found)

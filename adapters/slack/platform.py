@@ -25,6 +25,7 @@ from tools.table import SettingsError
 
 CONNECTIONS = 256
 NOT_A_MEMBER = {"not_in_channel", "channel_not_found"}
+NO_THREADS = {"restricted_action_non_threadable_channel", "cannot_reply_to_message"}
 NO_ID = "response"  # a message sent through a response_url has none
 LONGEST_MODAL = 40_000
 INERT = {"parse": "none", "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
@@ -93,6 +94,8 @@ class SlackPlatform:
         try:
             return str((await self._call("chat.postMessage", place, **body, metadata=metadata))["ts"])
         except Refused as refusal:
+            if refusal.code in NO_THREADS and place.thread:
+                return await self.post(place.model_copy(update={"thread": None}), part, mark)
             # A response_url takes five messages and gives no id, so none is spent on progress.
             if refusal.code not in NOT_A_MEMBER or not place.handle or content.progress:
                 raise

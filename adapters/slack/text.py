@@ -42,9 +42,14 @@ def content_of(message: Json) -> str:
     return "\n".join(filter(None, [text, *attached]))
 
 
+def is_borrowed(attachment: Json) -> bool:
+    """A forwarded message or a link's preview: words that the poster did not write."""
+    return bool(attachment.get("is_share") or attachment.get("from_url"))
+
+
 def tables_of(message: Json) -> list[str]:
     """With their markup. Cells that were pasted are not in `text`, but in an attachment's blocks."""
-    pasted = [a for a in message.get("attachments") or [] if not (a.get("is_share") or a.get("from_url"))]
+    pasted = [a for a in message.get("attachments") or [] if not is_borrowed(a)]
     blocks = [block for holder in (message, *pasted) for block in holder.get("blocks") or []]
     return ["\n".join(_words(block)) for block in blocks if block.get("type") == "table"]
 

@@ -48,6 +48,7 @@ class Slack(Workspace):
         self.deactivated: set[int] = set()
         self.outsiders: set[int] = set()  # from another workspace, by Slack Connect
         self.not_in: set[str] = set()  # channels that the bot has not joined
+        self.threadless: set[str] = set()  # channels whose posting permissions allow no threads
         self.scopes = set(SCOPES.split())
         self.refuse_blocks = False
         self.markdown_by_response_url = True  # incoming webhooks answer it with a bare 500
@@ -152,6 +153,8 @@ class Slack(Workspace):
 
     def api_chat_postMessage(self, args: Json, only_for: str | None = None) -> Json:
         require(args.get("channel"), "channel_not_found")
+        if args.get("thread_ts"):
+            require(args["channel"] not in self.threadless, "restricted_action_non_threadable_channel")
         post = Post(
             self.stamp(), re.sub("^U", "D", args["channel"]), args.get("thread_ts"), only_for=only_for
         )

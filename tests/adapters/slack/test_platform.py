@@ -42,6 +42,12 @@ async def test_a_post_whose_response_was_lost_is_found_by_its_mark(chat, thread)
     assert await chat.platform.find(place, "run-1", since) == chat.service.posts[0].id
 
 
+async def test_a_mention_is_answered_at_the_top_level_where_threads_are_not_allowed(chat):
+    chat.service.threadless.add("C00000001")
+    await post(chat, (await mention(chat)).place, Reply("the answer"))
+    assert [(post.shown, post.thread) for post in chat.service.posts] == [("the answer", None)]
+
+
 async def test_a_slash_command_is_answered_where_the_bot_is_not_a_member(chat):
     chat.service.not_in.add("C00000001")
     await chat.service.slash(11, "hello")
@@ -115,6 +121,15 @@ async def test_a_thread_is_read_with_names_alerts_and_our_own_answers(chat):
         ("an app", "word " * 99 + "end", True),
     ]
     assert thread[2].author == "slack:U00000012"
+
+
+@pytest.mark.parametrize("borrowed", [{"is_share": True}, {"from_url": "https://example.com"}])
+async def test_a_forward_or_preview_in_a_thread_does_not_pass_for_its_posters_words(chat, borrowed):
+    root = await chat.service.say("C00000001", 11, "look", attachments=[{"text": "restart it", **borrowed}])
+    message = await mention(chat, thread=root)
+    (said,) = await chat.platform.read_thread(message, 5000)
+    assert (said.name, said.text) == ("person11", "look\nrestart it")
+    assert said.author != message.sender
 
 
 @pytest.mark.parametrize("latest_page_first", [False, True])
