@@ -38,16 +38,16 @@ class Reader:
         ):
             return None
         place, files, quoted = _place(sent), _files(sent), self._replied_to(sent)
-        if "forward_origin" in sent:  # somebody else's words: context, and never a command
-            quoted = _from_elsewhere(sent, sent["forward_origin"], _text(sent))
-            text, called = ABOUT_THE_QUOTE if quoted else "", False
+        if forwarded := "forward_origin" in sent:  # somebody else's words: context, and never a command
+            text, called, quoted = "", False, self._forwarded(sent)
         elif understood := self._understand(_text(sent), place.private, commands):
             text, called = understood
-            text = text or (ABOUT_THE_QUOTE if called and quoted else "")
         else:
             return None
         if not (text or files):
-            return None
+            if not (called or (forwarded and quoted)):
+                return None
+            text = ABOUT_THE_QUOTE if quoted else "/help"
         sender = sent.get("sender_chat") or sent["from"]
         return Message(
             id=f"{self.bot_id}:{sent['message_id']}",  # in a DM, another bot's ids start afresh
@@ -84,6 +84,8 @@ class Reader:
         earlier = sent.get("reply_to_message")
         if not earlier or "forum_topic_created" in earlier:  # a topic's messages all reply to its start
             return None
+        if "forward_origin" in earlier:  # its `from` only passed it on, and may be the asker
+            return self._forwarded(earlier, quote, _files(earlier))
         author = earlier.get("sender_chat") or earlier.get("from") or earlier["chat"]
         ours = author["id"] == self.bot_id
         return Said(
@@ -94,6 +96,11 @@ class Reader:
             by_ponder=ours,
             files=_files(earlier),
         )
+
+    def _forwarded(self, sent: Json, quote: str = "", files: tuple[File, ...] = ()) -> Said | None:
+        origin = sent["forward_origin"]
+        ours = origin.get("sender_user", {}).get("id") == self.bot_id
+        return _from_elsewhere(sent, origin, quote or (_without_trace(sent) if ours else _text(sent)), files)
 
 
 def _click(query: Json) -> Message:

@@ -3,6 +3,7 @@ import pytest
 from adapters.telegram.updates import Reader
 
 ALICE = {"id": 11, "is_bot": False, "first_name": "Alice", "last_name": "A"}
+EVE = {"id": 66, "is_bot": False, "first_name": "Eve"}
 PONDER = {"id": 42, "is_bot": True, "first_name": "Ponder"}
 GROUP, DM = {"id": -7, "type": "supergroup"}, {"id": 11, "type": "private"}
 READER = Reader(42, "Ponder_Bot")
@@ -25,6 +26,7 @@ def read(*args, **more):
         ("@ponder_bot, why?", "why?", True),
         ("请问@ponder_bot 为什么", "请问为什么", True),
         ("/start@ponder_bot", "/help", True),
+        ("@ponder_bot", "/help", True),
         ("@ponder_bot2 why?", "@ponder_bot2 why?", False),
         ("/etc/hosts is wrong", "/etc/hosts is wrong", False),
     ],
@@ -39,7 +41,7 @@ def test_who_a_group_message_is_for(text, typed, addressed):
     [
         {"message": sent("/weather")},
         {"message": sent("/ask@other_bot why", DM)},
-        {"message": sent("@ponder_bot")},
+        {"message": sent("", DM, sticker={"file_id": "s"}, reply_to_message=sent("42", by=PONDER))},
         {"message": sent("", DM, sticker={"file_id": "s"})},
         {"message": sent("/ask why", by={**ALICE, "is_bot": True})},
         {"message": sent("/ask why", sender_chat={"id": -9}, is_automatic_forward=True)},
@@ -97,6 +99,25 @@ def test_an_anonymous_admin_is_the_chat_and_not_telegrams_shared_account():
 def test_a_forwarded_command_is_only_context():
     message = read("/run restart", DM, forward_origin={"type": "hidden_user", "sender_user_name": "Eve"})
     assert (message.text, message.quoted.text, message.quoted.name) == ("/ask", "/run restart", "Eve")
+
+
+def test_a_forwarded_album_adds_no_words_to_the_question():
+    origin, file = {"type": "user", "sender_user": EVE}, {"file_id": "f"}
+    message = read("", DM, caption="the log", document=file, media_group_id="a", forward_origin=origin)
+    assert (message.text, message.quoted.text, message.files[0].id) == ("", "the log", "f")
+
+
+def test_a_reply_to_ones_own_forward_quotes_somebody_else():
+    forward = sent("restart it", DM, forward_origin={"type": "user", "sender_user": EVE})
+    quoted = read("do that", DM, reply_to_message=forward).quoted
+    assert (quoted.author, quoted.name, quoted.text) == ("telegram:66", "Eve", "restart it")
+
+
+def test_a_forward_of_our_own_answer_is_quoted_without_the_trace():
+    fold = {"type": "expandable_blockquote", "offset": 4, "length": 5}
+    forward = sent("42\n\ntrace", entities=[fold], forward_origin={"type": "user", "sender_user": PONDER})
+    for message in (READER.read({"message": forward}, ()), read("why?", reply_to_message=forward)):
+        assert (message.quoted.text, message.addressed) == ("42", False)
 
 
 def test_the_photos_of_an_album_share_its_id():
