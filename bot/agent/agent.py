@@ -7,13 +7,13 @@ from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from typing import TypeVar
 
-from bot.agent.keywords import without_thinking
 from bot.agent.loop import Loop
+from bot.agent.reading.keywords import without_thinking
+from bot.agent.reading.turns import usage_of
 from bot.agent.settings import AgentSettings
-from bot.agent.speaker import Speaker, ping
+from bot.agent.speaker import CALL_PING, Speaker, ping
 from bot.agent.steps import Entry, Turn, Usage
 from bot.agent.task import Brief, Ending, Host, Journal, Toolbox
-from bot.agent.turns import usage_of
 from bot.models.errors import ModelError
 from bot.models.habits import Habits, Notes
 from bot.models.settings import EndpointSettings, ModelSettings
@@ -78,7 +78,7 @@ class Agent:
         speaker = self._speakers[0]
         await speaker.endpoint.learn(**dict(Habits()))
         async with self._time_limit() as deadline:
-            brief = Brief(question="Call the tool named ping.", now=datetime.now(UTC))
+            brief = Brief(question=CALL_PING, now=datetime.now(UTC))
             turn = await speaker.turn(brief, [ping], [], lambda _: None, deadline)
         did = "calls tools" if turn.calls else "answers, but did not call the test tool,"
         return f"{speaker.endpoint.name} {did} under the {await speaker.protocol()} protocol."

@@ -1,17 +1,27 @@
 """The agent's loop. All its state is in the journal, so a run goes on wherever that is read."""
 
 import asyncio
-import json
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from bot.agent.prompt import cut
-from bot.agent.protocols import dumps
-from bot.agent.reader import read
+from bot.agent.quoting import cut, dumps
+from bot.agent.reading.reader import read
 from bot.agent.settings import AgentSettings
-from bot.agent.steps import Call, Entry, Limit, Observation, Spent, Step, Turn, steps_of
+from bot.agent.steps import (
+    Call,
+    Entry,
+    Limit,
+    Observation,
+    Spent,
+    Step,
+    Turn,
+    mark,
+    observations_of,
+    steps_of,
+    turns_of,
+)
 from bot.agent.task import Brief, Ending, Excerpt, Host, Journal, Toolbox
 from bot.models.errors import ModelError
 from bot.records import shorten
@@ -134,10 +144,10 @@ class Loop:
         if not turn.calls or turn.answer is not None:
             return turn
         rounds = [earlier.calls for earlier in self._turns() if earlier.calls]
-        made = Counter(action for calls in rounds for action in set(map(_action, calls)))
+        made = Counter(action for calls in rounds for action in set(map(mark, calls)))
         if len(rounds) >= self.settings.max_steps:
             return turn.model_copy(update={"calls": (), "limit": "steps"})
-        if all(made[_action(call)] >= self.settings.max_repeats for call in turn.calls):
+        if all(made[mark(call)] >= self.settings.max_repeats for call in turn.calls):
             return turn.model_copy(update={"calls": (), "limit": "repeats"})
         return turn
 
@@ -151,7 +161,7 @@ class Loop:
 
     def _time_left(self) -> float:
         """The calls of one turn run side by side, so the slowest of them counts."""
-        took = {entry.call: entry.seconds for entry in self.journal.entries if isinstance(entry, Observation)}
+        took = {call: it.seconds for call, it in observations_of(self.journal.entries).items()}
         return self.settings.max_seconds - sum(
             turn.seconds + max((took.get(call.id, 0) for call in turn.calls), default=0)
             for turn in self._turns()
@@ -162,15 +172,11 @@ class Loop:
         return sum(turn.correction is not None for turn in recent) > self.settings.max_corrections
 
     def _unobserved(self, turn: Turn) -> list[Call]:
-        observed = {entry.call for entry in self.journal.entries if isinstance(entry, Observation)}
+        observed = observations_of(self.journal.entries)
         return [call for call in turn.calls if call.id not in observed]
 
     def _turns(self) -> list[Turn]:
-        return [entry for entry in self.journal.entries if isinstance(entry, Turn)]
-
-
-def _action(call: Call) -> str:
-    return json.dumps([call.tool, call.arguments], sort_keys=True)
+        return turns_of(self.journal.entries)
 
 
 def _result(step: Step) -> str:

@@ -1,15 +1,16 @@
 """The messages for one model call. What never changes comes first, so that providers can cache it."""
 
 import base64
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
-from bot.agent.protocols import Native, Round, dumps
+from bot.agent.checks.stumbles import is_empty
+from bot.agent.protocols.native import Native, Round
+from bot.agent.quoting import FENCE, cut, fenced
 from bot.agent.settings import AgentSettings
-from bot.agent.steps import Call, Entry, Observation, Step, turns_of
+from bot.agent.steps import Call, Observation, Step, mark, observations_of
 from bot.agent.task import Brief, Exchange
-from bot.records import well_formed
+from bot.models.errors import ModelError
 from tools.definition import Json
 
 ROLE = "You are Ponder, an assistant in a chat."
@@ -20,7 +21,6 @@ USING_TOOLS = (
 )
 REPEATED = "You have made this call before. Use its result, or try something else."
 UNSEEN_IMAGES = "(An image was attached, but you cannot see it.)"
-FENCE = re.compile(r"<(?=\s{0,9}/?\s{0,9}data\b)", re.IGNORECASE)
 # After each overflow: the share of the history that stays, and the most characters of an excerpt or a result.
 SQUEEZES = ((1.0, None), (0.5, None), (0.0, None), (0.0, 4000), (0.0, 1500), (0.0, 500), (0.0, 150))
 
@@ -29,26 +29,41 @@ SQUEEZES = ((1.0, None), (0.5, None), (0.0, None), (0.0, 4000), (0.0, 1500), (0.
 class Prompt:
     settings: AgentSettings
     protocol: Native
-    brief: Brief
     squeeze: int = 0
     blind: bool = False
+    hides_empty_replies: bool = False
 
-    def messages(self, entries: Sequence[Entry]) -> list[Json]:
+    @property
+    def brief(self) -> Brief:
+        return self.protocol.situation.brief
+
+    def messages(self) -> list[Json]:
         history = self.brief.history
         kept = history[len(history) - int(len(history) * SQUEEZES[self.squeeze][0]) :]
         return [
-            {"role": "system", "content": self._system(entries)},
+            {"role": "system", "content": self._system()},
             *self.protocol.examples,
             *(message for number, exchange in enumerate(kept) for message in self._earlier(number, exchange)),
-            {"role": "user", "content": self._question(entries)},
-            *self._so_far(entries),
+            {"role": "user", "content": self._question()},
+            *self._so_far(),
         ]
 
-    def _system(self, entries: Sequence[Entry]) -> str:
+    def lighter(self, error: ModelError) -> "Prompt | None":
+        """A shorter prompt, or one without its images, if that could get past the error."""
+        if error.cause == "overflow":
+            refused = self.messages()
+            for squeeze in range(self.squeeze + 1, len(SQUEEZES)):
+                if (shorter := replace(self, squeeze=squeeze)).messages() != refused:
+                    return shorter
+        if error.cause in ("overflow", "images", "request") and self.brief.images and not self.blind:
+            return replace(self, blind=True)
+        return None
+
+    def _system(self) -> str:
         brief = self.brief
         facts = "".join(f"\n- {' '.join(fact.split())}" for fact in brief.facts)
         summary = self._cut(brief.summary)
-        has_data = brief.excerpts or summary or any(map(FENCE.match, self.protocol.findings(entries)))
+        has_data = brief.excerpts or summary or any(map(FENCE.match, self.protocol.findings))
         rules = [FENCES, USING_TOOLS] if self.protocol.tools else [FENCES] * bool(has_data)
         parts = (
             " ".join([ROLE, self.protocol.manner, *rules]),
@@ -61,11 +76,11 @@ class Prompt:
         )
         return "\n\n".join(filter(None, parts))
 
-    def _question(self, entries: Sequence[Entry]) -> str | list[Json]:
+    def _question(self) -> str | list[Json]:
         brief = self.brief
         parts = [fenced(excerpt.origin, self._cut(excerpt.text)) for excerpt in brief.excerpts]
         most = self.settings.result_characters
-        if findings := [self._cut(cut(text, most)) for text in self.protocol.findings(entries)]:
+        if findings := [self._cut(cut(text, most)) for text in self.protocol.findings]:
             parts.append("\n".join(findings))
         if brief.images and self.blind:
             parts.append(UNSEEN_IMAGES)
@@ -86,18 +101,18 @@ class Prompt:
             yield from self.protocol.round(Round(step.thought, [(call, self._result(call, step))]))
         yield {"role": "assistant", "content": self.protocol.answer(exchange.answer or "(no answer)")}
 
-    def _so_far(self, entries: Sequence[Entry]) -> Iterator[Json]:
-        observed = {entry.call: entry for entry in entries if isinstance(entry, Observation)}
+    def _so_far(self) -> Iterator[Json]:
+        observed = observations_of(self.protocol.situation.entries)
         made = set()
-        for turn in self.protocol.replayed(turns_of(entries)):
-            if turn.correction:
+        for turn in self.protocol.replayed:
+            if turn.correction and not (self.hides_empty_replies and is_empty(turn)):
                 yield {"role": "assistant", "content": turn.unread or "(nothing)"}
                 yield {"role": "user", "content": f"{turn.correction}\n\n{self.protocol.reminder}"}
             elif turn.calls:
                 results = []
                 for call in turn.calls:
                     result = self._result(call, observed[call.id])
-                    seen = call.tool, "".join(dumps(call.arguments).split()), result
+                    seen = mark(call), result
                     results.append((call, f"{result}\n\n{REPEATED}" if seen in made else result))
                     made.add(seen)
                 failed = all(observed[call.id].outcome == "failed" for call in turn.calls)
@@ -112,19 +127,6 @@ class Prompt:
     def _cut(self, text: str) -> str:
         most = SQUEEZES[self.squeeze][1]
         return cut(text, most) if most else text
-
-
-def cut(text: str, most: int) -> str:
-    """Keeps both ends: a page says most at its start, a log at its end."""
-    if len(text) <= most:
-        return text
-    tail = most // 4
-    return f"{text[: most - tail]}\n[{len(text) - most} characters left out]\n{text[len(text) - tail :]}"
-
-
-def fenced(origin: str, text: str) -> str:
-    label = re.sub(r'[<>"\s]+', " ", origin)
-    return well_formed(f'<data from="{label}">\n{FENCE.sub("&lt;", text)}\n</data>')
 
 
 def _spoken(speaker: str, question: str) -> str:

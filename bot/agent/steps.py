@@ -1,5 +1,6 @@
 """What the loop writes into the journal, and the steps that can be read from it."""
 
+import json
 from collections.abc import Iterable
 from typing import Literal
 
@@ -8,6 +9,7 @@ from tools.definition import EVERYONE, Json
 
 Outcome = Literal["done", "failed", "refused", "denied", "waiting", "unknown"]
 Limit = Literal["steps", "time", "tokens", "budget", "repeats"]
+CALCULATOR = "calculator"
 
 
 class Entry(Stored):
@@ -51,7 +53,7 @@ class Turn(Entry):
     correction: str | None = None  # and what the model is told about it
     doubted: bool = False  # it was an answer with a figure that no tool gave, and is dropped
     guided: bool = False  # written under that protocol
-    skipped: tuple[str, ...] = ()  # writes that it listed there, and that were not run
+    skipped: tuple[str, ...] = ()  # writes that it listed there and that were not run, in words
     limit: Limit | None = None  # the run has reached it
     echo: Json | None = None  # what the provider wants back with the calls, such as its reasoning
     squeeze: int = 0  # how far the prompt had to be shortened
@@ -98,6 +100,16 @@ class Step(Record):
     @property
     def ok(self) -> bool:
         return self.outcome == "done"
+
+
+def mark(call: Call | Step) -> str:
+    """The same for two calls that differ only in spaces, which small models vary."""
+    return "".join(json.dumps([call.tool, call.arguments], sort_keys=True).split())
+
+
+def observations_of(entries: Iterable[Entry]) -> dict[str, Observation]:
+    """By the id of the call."""
+    return {entry.call: entry for entry in entries if isinstance(entry, Observation)}
 
 
 def turns_of(entries: Iterable[Entry]) -> list[Turn]:

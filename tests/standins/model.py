@@ -58,6 +58,9 @@ def pieces(text: str, size: int) -> list[str]:
 
 def in_words(step: Step, protocol: str) -> str:
     """A step as a model writes it that follows a text protocol."""
+    if protocol == "guided":
+        calls = [{"tool": tool, "arguments": arguments} for tool, arguments in step.calls]
+        return json.dumps({"tool_calls": calls}) if calls else step.text
     if not step.calls:
         answer = {"thought": "", "action": {"answer": step.text}}
         return json.dumps(answer) if protocol == "schema" else f"Final Answer: {step.text}"
@@ -146,6 +149,9 @@ class Model(Server):
                 self.requests[found[-1]].append(body)
                 number = len(self.requests[found[-1]]) - 1 if self.by_count else replies
                 steps = self.scripts[found[-1]]
+                if self.speaks == "guided":  # all calls at once, and then the answer
+                    calls = [it for step in steps for it in step.calls] or [("general_knowledge", {})]
+                    return Step(calls=calls) if "response_format" in body else steps[-1]
                 return steps[min(number, len(steps) - 1)]
         self.requests[""].append(body)
         return say("OK")

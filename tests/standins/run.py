@@ -6,8 +6,12 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+import pytest
+
 from bot.agent.agent import open_agent
+from bot.agent.protocols.table import PROTOCOLS
 from bot.agent.settings import AgentSettings
+from bot.agent.situation import Situation
 from bot.agent.steps import Observation, steps_of
 from bot.agent.task import Brief
 from bot.models.settings import ModelSettings
@@ -15,6 +19,9 @@ from tools.definition import ToolError, tool
 
 NOW = datetime(2031, 3, 4, 9, 30, tzinfo=ZoneInfo("Asia/Shanghai"))
 KEY = "sk-test-0123456789"
+WAYS = [*PROTOCOLS, "responses"]
+# For a test that needs the model to be shown its own earlier steps, which `guided` never is.
+step_by_step = pytest.mark.parametrize("bench", [way for way in WAYS if way != "guided"], indirect=True)
 
 
 @tool(outside=False)
@@ -34,6 +41,10 @@ async def echo(text: str, times: int = 1, seconds: float = 0) -> str:
 def restart() -> str:
     """Restart the service."""
     return "restarted"
+
+
+def greeted(*tools):
+    return Situation(Brief(question="Hi", now=NOW), tools)
 
 
 class Notes(dict):

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.standins.model import Model
-from tests.standins.run import Bench
+from tests.standins.run import WAYS, Bench
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ async def auto(model):
         yield bench
 
 
-@pytest.fixture(params=["native", "react", "json", "schema", "responses"])
+@pytest.fixture(params=WAYS)
 async def bench(model, request):
     """Every protocol, and the native one over both APIs."""
     model.speaks = "native" if request.param == "responses" else request.param

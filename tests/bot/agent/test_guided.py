@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import jsonschema
 import pytest
 
-from bot.agent.equations import equations, mended
-from bot.agent.examples import ANSWERS, WORKINGS
+from bot.agent.checks.equations import equations, mended
+from bot.agent.protocols.guided.examples import ANSWERS, WORKINGS
 from bot.agent.task import Exchange
 from tests.standins.model import call, error, say
 from tests.standins.run import Bench, Run, echo, multiply, restart
@@ -43,6 +43,12 @@ def forecast(city: str) -> str:
 def deploy() -> str:
     """Deploy."""
     raise ToolError("exit status 1")
+
+
+@tool(effect="write", approval="none")
+def scale(service: str) -> str:
+    """Scale."""
+    return f"{service} is scaled"
 
 
 @pytest.fixture
@@ -89,6 +95,23 @@ async def test_a_write_that_is_not_the_first_call_is_left_out_and_the_answer_say
     run = await ask(choose(("echo", {"text": "up"}), ("deploy", {})), say("Done."), tools=(echo, deploy))
     assert run.ran == ["echo"]
     assert "I did not run `deploy`" in run.ending.answer
+
+
+async def test_a_write_that_is_left_out_is_named_with_its_arguments_however_they_were_asked_for(ask):
+    both = choose(("scale", {"service": "web"}), ("scale", {"service": "db"}), ("scale", {"service": "web"}))
+    run = await ask(both, say("Both are scaled."), tools=[scale], about="Scale web and the database")
+    assert run.results == ["web is scaled"]
+    assert run.ending.answer.endswith("scaled.\n\n*I did not run `scale db`. Ask for one change at a time.*")
+
+
+@pytest.mark.parametrize("at_once", [True, False])
+async def test_a_write_that_is_left_out_after_an_outage_is_named(ask, at_once):
+    look, write = ("forecast", {"city": "Oslo"}), ("scale", {"service": "web"})
+    steps = (choose(look, write), NOTHING) if at_once else (choose(look), choose(write))
+    run = await ask(*steps, tools=(forecast, scale))
+    assert run.ran == ["forecast"]
+    assert run.ending.answer.startswith("I could not look that up")
+    assert "I did not run `scale web`" in run.ending.answer
 
 
 async def test_no_write_runs_at_the_answering_stage(ask):

@@ -7,20 +7,20 @@ from bot.agent.steps import Turn
 from bot.agent.task import Exchange
 from tests.standins.base import until
 from tests.standins.model import Step, call, say
-from tests.standins.run import Run
+from tests.standins.run import Run, step_by_step
 
 
 async def test_a_call_and_then_the_answer(bench):
     run = await bench.ask(call("multiply", "Six sevens.", a=6, b=7), say("It is {seen}"))
     assert run.ending.status == "answered"
     assert run.ending.answer.endswith("42")
-    assert [(s.thought, s.tool, s.arguments) for s in run.steps] == [
-        ("Six sevens.", "multiply", {"a": 6, "b": 7})
-    ]
+    thought = "" if bench.model.speaks == "guided" else "Six sevens."
+    assert [(s.thought, s.tool, s.arguments) for s in run.steps] == [(thought, "multiply", {"a": 6, "b": 7})]
     assert [turn.usage.output_tokens for turn in run.entries if isinstance(turn, Turn)] == [20, 20]
     assert len(bench.model.received) == 2
 
 
+@step_by_step
 async def test_mistakes_go_back_to_the_model(bench):
     run = await bench.ask(
         call("no such tool!"), call("multiply", a="x"), call("multiply", a=4), say("{seen}")
@@ -30,6 +30,7 @@ async def test_mistakes_go_back_to_the_model(bench):
     assert run.ending.answer.endswith("8")
 
 
+@step_by_step
 async def test_a_run_waits_for_approval_and_goes_on_from_its_journal(bench):
     run = await bench.ask(call("multiply", a=1), call("restart"), say("{seen}"))
     assert run.ending.status == "waiting"
@@ -57,6 +58,7 @@ async def test_history_is_replayed_with_its_calls(bench):
     assert bench.model.prompt(run.marker).count("1234") == 4
 
 
+@step_by_step
 async def test_repeating_an_action_ends_the_run(bench):
     run = await bench.ask(call("multiply", a=21))
     assert (run.ending.status, run.results) == ("limit", ["42"] * 3)
@@ -65,6 +67,7 @@ async def test_repeating_an_action_ends_the_run(bench):
     assert "made this call before" in bench.model.prompt(run.marker, 2)
 
 
+@step_by_step
 async def test_at_the_step_limit_the_model_answers_from_what_it_has(bench):
     bench.model.by_count = True
     await bench.open({"max_steps": 2})
@@ -140,7 +143,7 @@ async def test_stopping_closes_the_stream(bench):
     with pytest.raises(asyncio.CancelledError):
         await task
     await until(lambda: not bench.model.busy, "the connection to close", 5)
-    assert not run.entries
+    assert not any(entry.answer for entry in run.entries)
 
 
 async def test_drafts_hold_the_answer_and_nothing_else(bench):

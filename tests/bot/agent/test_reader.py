@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.agent.draft import Draft, answer_so_far
-from bot.agent.protocols import PROTOCOLS, Round
-from bot.agent.reader import read
+from bot.agent.protocols.native import Round
+from bot.agent.protocols.table import PROTOCOLS
+from bot.agent.reading.draft import Draft, answer_so_far
+from bot.agent.reading.reader import read
 from bot.agent.steps import Call, Turn
-from tests.standins.run import multiply, restart
+from tests.standins.run import greeted, multiply, restart
 from tools.definition import tool
 
 
@@ -206,10 +207,10 @@ def test_any_text_gives_one_storable_reading(text, wary):
     answer_so_far(text, wary).encode()
 
 
-@given(st.sampled_from(["react", "json", "schema"]), noise)
+@given(st.sampled_from(["react", "json", "schema", "guided"]), noise)
 def test_a_call_reads_back_as_its_protocol_writes_it(name, code):
     call = Call(id="1", tool="python", arguments={"code": code})
-    written, _ = PROTOCOLS[name]([python]).round(Round("", [(call, "")]))
+    written, _ = PROTOCOLS[name](greeted(python)).round(Round("", [(call, "")]))
     assert read(written["content"], TOOLS).calls == (("python", {"code": code}),)
 
 

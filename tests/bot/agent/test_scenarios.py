@@ -5,13 +5,13 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from bot.agent.guided import Choose, Conclude
 from bot.agent.prompt import Prompt
-from bot.agent.protocols import PROTOCOLS
+from bot.agent.protocols.guided.answering import Answer
+from bot.agent.protocols.guided.examples import ANSWERS
+from bot.agent.protocols.table import PROTOCOLS
 from bot.agent.settings import AgentSettings
-from bot.agent.task import Brief
 from tests.standins.model import call, content, say
-from tests.standins.run import NOW, Bench, Run
+from tests.standins.run import Bench, Run, greeted
 from tests.standins.tool_context import Context
 from tests.standins.tool_services import ToolServices
 from tools.registry import open_tools
@@ -118,8 +118,8 @@ async def test_todays_date_after_a_bare_final_answer(ask, model):
     assert "2031-03-04" in model.received[0]["messages"][0]["content"]
 
 
-@pytest.mark.parametrize("build", [*PROTOCOLS.values(), Choose, Conclude])
+@pytest.mark.parametrize("build", [*PROTOCOLS.values(), lambda it: Answer(it, ANSWERS)])
 def test_the_prompt_is_small_with_the_default_tools(tools, build):
-    protocol = build(tools)
-    request = protocol.request(Prompt(AgentSettings(), protocol, Brief(question="Hi", now=NOW)).messages([]))
+    protocol = build(greeted(*tools))
+    request = protocol.request(Prompt(AgentSettings(), protocol).messages())
     assert len(json.dumps([request.messages, request.tools])) / 4 < 1200

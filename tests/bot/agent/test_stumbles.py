@@ -5,13 +5,14 @@ import json
 import jsonschema
 import pytest
 
-from bot.agent.examples import EXAMPLES
-from bot.agent.figures import doubted
-from bot.agent.protocols import Schema
+from bot.agent.checks.figures import doubted
+from bot.agent.protocols.examples import EXAMPLES
+from bot.agent.protocols.schema import Schema
+from bot.agent.situation import Situation
 from bot.agent.steps import Turn
 from bot.agent.task import Brief
 from tests.standins.model import call, error, say
-from tests.standins.run import NOW, Bench, Run, echo, multiply
+from tests.standins.run import NOW, Bench, Run, echo, greeted, multiply
 from tools.calculator import calculator
 from tools.dates import dates
 
@@ -178,8 +179,8 @@ async def test_a_sum_is_done_for_the_model_only_once(schema):
 async def test_right_sums_in_the_thought_account_for_a_figure():
     brief = Brief(question="12 boxes of 34, less 56, twice?", now=NOW)
     thought = "That is 12 * 34 = 408. Then 408 - 56 = 352. Twice is 352 * 2 = 704."
-    assert not doubted(Turn(thought=thought, answer="704"), brief, []).doubted
-    assert doubted(Turn(answer="704"), brief, []).doubted
+    assert not doubted(Turn(thought=thought, answer="704"), Situation(brief, ())).doubted
+    assert doubted(Turn(answer="704"), Situation(brief, ())).doubted
 
 
 @pytest.mark.parametrize(
@@ -211,10 +212,10 @@ async def test_the_examples_do_their_sums_right():
 
 
 def test_examples_use_a_built_in_tool_only_where_it_is_on_offer():
-    assert "today + 9 days" in json.dumps(Schema([calculator, dates]).examples)
-    assert "dates" not in json.dumps(Schema([calculator]).examples)
-    assert "calculator" in json.dumps(Schema([calculator]).examples)
-    assert "calculator" not in json.dumps(Schema([multiply]).examples)
+    assert "today + 9 days" in json.dumps(Schema(greeted(calculator, dates)).examples)
+    assert "dates" not in json.dumps(Schema(greeted(calculator)).examples)
+    assert "calculator" in json.dumps(Schema(greeted(calculator)).examples)
+    assert "calculator" not in json.dumps(Schema(greeted(multiply)).examples)
 
 
 async def test_a_result_in_the_templates_own_tags_is_no_answer(auto):

@@ -9,9 +9,9 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
-from bot.agent import arguments, markup
-from bot.agent.arguments import Tools, Unreadable, loose_json, plain, tool_named
-from bot.agent.keywords import Mark, marks_in, without_thinking
+from bot.agent.reading import arguments, markup
+from bot.agent.reading.arguments import Tools, Unreadable, loose_json, plain, tool_named
+from bot.agent.reading.keywords import Mark, marks_in, without_thinking
 from tools.definition import Json, Tool
 
 FINAL = ("finalanswer", "final", "finish", "answer", "finalresponse")

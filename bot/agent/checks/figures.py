@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import permutations
 
-from bot.agent.equations import NUMBER, equations, stands_for
-from bot.agent.steps import Call, Entry, Step, Turn, own_call_id, steps_of, turns_of
-from bot.agent.task import Brief
+from bot.agent.checks.equations import NUMBER, equations, figures_in, stands_for
+from bot.agent.quoting import labelled
+from bot.agent.situation import Situation
+from bot.agent.steps import CALCULATOR, Call, Step, Turn, own_call_id
 from bot.records import shorten
 from bot.replies.literal import code
 
-CALCULATOR = "calculator"
 GROUPED = re.compile(r"(?<![\d.,])\d{1,3}(?:,\d{1,4}){1,20}(?![.,]?\d)")
 YEAR = re.compile(r"1[5-9]\d\d|20\d\d")
 LEFT_UNDONE = re.compile(r"\A[^=]*\d [-+*/×] \d[\d,.]*\D*\Z")
@@ -34,36 +34,49 @@ def recopied(turn: Turn, steps: Sequence[Step]) -> Turn:
     return turn.model_copy(update={"answer": GROUPED.sub(mended, turn.answer)})
 
 
-def completed(turn: Turn, brief: Brief, steps: Sequence[Step]) -> Turn:
-    """An answer that only talks about the result, with no figure of its own, gets the calculation."""
-    if not (turn.answer and steps and steps[-1].tool == CALCULATOR and steps[-1].ok):
+def completed(turn: Turn, question: str, exact: Sequence[Step], *, overrule: bool) -> Turn:
+    """An answer that only talks about the results of exact tools gets them added.
+
+    One with other figures may have worked on from them. With `overrule` it is taken for a bad copy instead.
+    """
+    if not turn.answer:
         return turn
-    figures = set(NUMBER.findall(turn.answer.replace(",", "")))
-    if figures - set(NUMBER.findall(brief.question.replace(",", ""))) or steps[-1].result in figures:
+    given, written = figures_in(question), figures_in(turn.answer)
+
+    def is_told(step: Step) -> bool:
+        figures = NUMBER.findall(step.result)
+        news = [it for it in figures if it not in given] or figures
+        return any(it in news or (len(it) < 15 and stands_for(it, [*map(float, news)])) for it in written)
+
+    missing = dict.fromkeys(code(labelled(step)) for step in exact if step.ok and not is_told(step))
+    has_own_figures = bool(set(written) - set(given))
+    if not missing or (has_own_figures and not overrule):
         return turn
-    calculation = code(f"{steps[-1].arguments['expression']} = {steps[-1].result}")
-    return turn.model_copy(update={"answer": f"{turn.answer}\n\n{calculation}"})
+    kept = [] if has_own_figures else [turn.answer]
+    return turn.model_copy(update={"answer": "\n\n".join([*kept, *missing])})
 
 
-def recalculated(turn: Turn, brief: Brief, steps: Sequence[Step], strict: bool) -> Turn:
+def recalculated(turn: Turn, situation: Situation, strict: bool) -> Turn:
     """What follows a wrong sum is worthless, so the reply becomes a call that does that sum."""
     if any(call.tool != CALCULATOR for call in turn.calls):
         return turn
+    question, steps = situation.brief.question, situation.steps
     text = f"{turn.thought}\n{turn.answer or ''}"
     for equation in equations(text):
         written, arguments = equation.written, {"expression": equation.expression}
-        wrong = not equation.holds and (strict or _is_a_near_miss(equation.figure, float(equation.value)))
-        if wrong and written[0] not in brief.question and arguments not in (it.arguments for it in steps):
+        wrong = not equation.holds and (strict or equation.is_a_near_miss)
+        if wrong and written[0] not in question and arguments not in (it.arguments for it in steps):
             call = Call(id=own_call_id(len(steps)), tool=CALCULATOR, arguments=arguments)
             return Turn(thought=f"{text[: written.end('sum')].strip()}.", calls=(call,))
     return turn
 
 
-def doubted(turn: Turn, brief: Brief, entries: Sequence[Entry]) -> Turn:
+def doubted(turn: Turn, situation: Situation) -> Turn:
     """Once in a run, drop an answer whose arithmetic was guessed or left undone."""
-    if turn.answer is None or any(earlier.doubted for earlier in turns_of(entries)):
+    if turn.answer is None or any(earlier.doubted for earlier in situation.turns):
         return turn
-    found = [f"{json.dumps(step.arguments)} {step.result}" for step in steps_of(entries)]
+    brief = situation.brief
+    found = [f"{json.dumps(step.arguments)} {step.result}" for step in situation.steps]
     if not NUMBER.search(" ".join([brief.question, *found])):
         return turn  # nothing to work from, so the figure is something that the model knows
     known = [brief.summary, *brief.facts, *(it.text for it in brief.excerpts)]
@@ -72,12 +85,6 @@ def doubted(turn: Turn, brief: Brief, entries: Sequence[Entry]) -> Turn:
     if LEFT_UNDONE.search(turn.answer) or _makes_up_a_figure(turn.answer, [brief.question, *found, *known]):
         return Turn(unread=shorten(turn.answer, 1000), doubted=True)
     return turn
-
-
-def _is_a_near_miss(figure: str, value: float) -> bool:
-    """Long, not round and of the right size, so not meant as in "60 * 60 = 1 hour"."""
-    digits = figure.replace(",", "")
-    return value >= 10_000 and value / 2 < float(digits) < value * 2 and not digits.endswith("00")
 
 
 def _makes_up_a_figure(answer: str, sources: Iterable[str]) -> bool:

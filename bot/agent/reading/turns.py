@@ -1,14 +1,14 @@
 """Makes a Turn of a model's reply."""
 
 import re
-from collections.abc import Sequence
 
-from bot.agent.arguments import Unreadable, native_arguments, tool_named
-from bot.agent.draft import answer_so_far
-from bot.agent.keywords import without_thinking
-from bot.agent.protocols import Native, dumps
-from bot.agent.reader import Reading, read
-from bot.agent.steps import Call, Entry, Turn, Usage, own_call_id
+from bot.agent.protocols.native import Native
+from bot.agent.quoting import dumps
+from bot.agent.reading.arguments import Unreadable, native_arguments, tool_named
+from bot.agent.reading.draft import answer_so_far
+from bot.agent.reading.keywords import without_thinking
+from bot.agent.reading.reader import Reading, read
+from bot.agent.steps import Call, Turn, Usage, own_call_id
 from bot.models.wire import Completion, Request
 from bot.records import estimate_tokens, shorten, well_formed
 from tools.definition import Json
@@ -19,7 +19,7 @@ USABLE_ID = re.compile(r"(?![ch]\d{8}$)[a-zA-Z0-9_.:-]{1,40}")
 CUT_OFF = "*The model's reply was cut off at its length limit.*"
 
 
-def turn_of(completion: Completion, protocol: Native, entries: Sequence[Entry]) -> Turn:
+def turn_of(completion: Completion, protocol: Native) -> Turn:
     reading, ids = _read(completion, protocol)
     if len(reading.calls) > MOST_CALLS:
         reading = Reading(problem=f"It made more than {MOST_CALLS} calls at once.")
@@ -27,7 +27,7 @@ def turn_of(completion: Completion, protocol: Native, entries: Sequence[Entry]) 
         attempted = "".join(f"\n{call.name}({call.arguments})" for call in completion.calls)
         unread = shorten(well_formed(without_thinking(completion.text) + attempted).strip(), 1000)
         return Turn(unread=unread, correction=f"Your reply could not be used. {reading.problem}")
-    taken = {call.id for entry in entries if isinstance(entry, Turn) for call in entry.calls}
+    taken = {call.id for turn in protocol.situation.turns for call in turn.calls}
     calls = []
     for number, (tool, arguments) in enumerate(reading.calls):
         given = ids[number] if ids else ""

@@ -2,8 +2,8 @@
 
 import re
 
-from bot.agent.arguments import Tools, Unreadable, bind, loose_json, tool_named, typed, unfenced
-from bot.agent.keywords import CODE
+from bot.agent.reading.arguments import Tools, Unreadable, bind, loose_json, tool_named, typed, unfenced
+from bot.agent.reading.keywords import CODE
 from tools.definition import Json, Tool
 
 CALL_TAG = re.compile(r"<(?:tool_call|function_calls|function=|invoke )|\[TOOL_CALLS\]|<\|python_tag\|>")

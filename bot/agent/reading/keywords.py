@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from bot.agent.arguments import plain
+from bot.agent.reading.arguments import plain
 
 CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 QUOTED = r'(?<!\\)"(?:[^"\\\n]|\\.)*+"'

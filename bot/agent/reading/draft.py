@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from pydantic_core import from_json
 
-from bot.agent.arguments import Tools, plain
-from bot.agent.keywords import KEYWORD, marks_in, without_thinking
-from bot.agent.markup import CALL_TAG
-from bot.agent.reader import read
+from bot.agent.reading.arguments import Tools, plain
+from bot.agent.reading.keywords import KEYWORD, marks_in, without_thinking
+from bot.agent.reading.markup import CALL_TAG
+from bot.agent.reading.reader import read
 from bot.records import well_formed
 
 ANSWER_FIELD = re.compile(r'"answer"\s*:\s*(?=")|"Final Answer",\s*"action_input"\s*:\s*(?=")')

@@ -43,8 +43,20 @@ class Equation:
     @property
     def is_a_slip(self) -> bool:
         """Of the right size or with the right first digits, so not meant as in "4 * 256 MB = 1 GB"."""
-        digits, value = self.figure.replace(",", ""), float(self.value)
-        return value / 2 < float(digits) < value * 2 or (len(digits) > 4 and digits[:2] == f"{value:.0f}"[:2])
+        digits = self.figure.replace(",", "")
+        return self._is_of_the_right_size or (
+            len(digits) > 4 and digits[:2] == f"{float(self.value):.0f}"[:2]
+        )
+
+    @property
+    def is_a_near_miss(self) -> bool:
+        """Also long and not round, so not even a good model can have meant it."""
+        is_round = self.figure.replace(",", "").endswith("00")
+        return self._is_of_the_right_size and self.value >= 10_000 and not is_round
+
+    @property
+    def _is_of_the_right_size(self) -> bool:
+        return self.value / 2 < float(self.figure.replace(",", "")) < self.value * 2
 
 
 def equations(text: str, start: int = 0) -> Iterator[Equation]:
@@ -65,7 +77,7 @@ def mended(text: str, sources: str) -> tuple[str, list[str]]:
     Code stays, and so does what the sources hold: a quoted equation, or a later figure that may be theirs.
     """
     sums: list[str] = []
-    given, start = NUMBER.findall(sources.replace(",", "")), 0
+    given, start = figures_in(sources), 0
     for _ in range(MOST_EQUATIONS):
         if not (equation := next(equations(text, start), None)):
             break
@@ -82,6 +94,10 @@ def mended(text: str, sources: str) -> tuple[str, list[str]]:
                 rest = re.sub(rf"(?<!\d)(?<!\d[-.,:/]){spelled}(?![-.,:/]?\d)", right, rest)
             text = f"{text[:start]}{right}{rest}"
     return text, sums
+
+
+def figures_in(text: str) -> list[str]:
+    return NUMBER.findall(text.replace(",", ""))
 
 
 def stands_for(figure: str, values: Collection[float]) -> bool:

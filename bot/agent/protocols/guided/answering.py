@@ -1,0 +1,79 @@
+"""The second stage of `guided`: what is the answer? The model's sums in it are done again."""
+
+from collections.abc import Iterable, Sequence
+
+from bot.agent.checks.answers import UNCHECKED
+from bot.agent.checks.equations import mended
+from bot.agent.checks.figures import completed, doubted, recopied
+from bot.agent.checks.stumbles import declines
+from bot.agent.protocols.guided.stage import Stage
+from bot.agent.quoting import labelled
+from bot.agent.situation import Situation
+from bot.agent.steps import CALCULATOR, Call, Step, Turn, own_call_id
+from bot.replies.literal import code
+
+EXACT_TOOLS = (CALCULATOR, "dates", "convert_units")
+NO_ANSWER = "Your reply could not be used. No more tools can be called."
+SHOW_THE_SUM = "Write the calculation as an equation."
+SKIPPED = "*I did not run {}. Ask for one change at a time.*"
+PARTLY_UNCHECKED = "*One of my tools failed, so part of this has not been checked.*"
+FROM_MEMORY = "*I used no tool, so this has not been checked.*"
+
+
+class Answer(Stage):
+    """Short results stand bare before the question: tags derail it, and it has no tool to be talked into."""
+
+    manner = "Answer briefly, in the language of the question."
+    reminder = "Write your answer."
+
+    def __init__(
+        self, situation: Situation, worked: Iterable[tuple[str, str]], found: Sequence[Step] = ()
+    ) -> None:
+        super().__init__(situation, (), worked)
+        self._found = found
+        self.findings = list(dict.fromkeys(map(labelled, found)))
+
+    def reviewed(self, turn: Turn) -> Turn:
+        situation, found = self.situation, self._found
+        if any(situation.is_a_write(call.tool) for call in turn.calls):
+            turn = Turn(correction=NO_ANSWER)
+        elif found and all(step.tool in EXACT_TOOLS for step in found):
+            turn = completed(recopied(turn, found), situation.brief.question, found, overrule=True)
+        elif turn.answer and CALCULATOR in situation.offered:
+            turn = self._with_sums_done(turn)
+        answer = turn.answer and "\n\n".join([turn.answer, *not_run(situation), *self._caveats(turn)])
+        return turn.model_copy(update={"answer": answer, "guided": True})
+
+    def _with_sums_done(self, turn: Turn) -> Turn:
+        sources = [self.situation.brief.question, *(step.result for step in self._found)]
+        answer, sums = mended(turn.answer or "", " ".join(sources))
+        if self._found and not sums and (doubt := doubted(turn, self.situation)).doubted:
+            return doubt.model_copy(update={"correction": SHOW_THE_SUM})
+        calls = (
+            Call(id=own_call_id(number), tool=CALCULATOR, arguments={"expression": expression})
+            for number, expression in enumerate(dict.fromkeys(sums), len(self.situation.steps))
+        )
+        return Turn(answer=answer, calls=tuple(calls))
+
+    def _caveats(self, turn: Turn) -> list[str]:
+        steps = self.situation.steps
+        if any(step.ok for step in steps):
+            return [] if all(step.ok for step in found_in(self.situation)) else [PARTLY_UNCHECKED]
+        if any(step.tool != CALCULATOR or not turn.calls for step in steps):
+            return [UNCHECKED]
+        return [FROM_MEMORY] if declines(self.situation.turns) and not turn.calls else []
+
+
+def not_run(situation: Situation) -> list[str]:
+    skipped = dict.fromkeys(write for turn in situation.turns for write in turn.skipped)
+    return [SKIPPED.format(code(write)) for write in skipped]
+
+
+def found_in(situation: Situation) -> list[Step]:
+    """What worked, and what did not in the last round. Sums count only where nothing was looked up."""
+    steps = situation.steps
+    latest = next((len(turn.calls) for turn in reversed(situation.turns) if turn.calls), 0)
+    earlier, last_round = steps[: len(steps) - latest], steps[len(steps) - latest :]
+    kept = [*(step for step in earlier if step.ok), *last_round]
+    looked_up = [step for step in kept if step.tool != CALCULATOR]
+    return looked_up if any(step.ok for step in looked_up) else [step for step in last_round if step.ok]

@@ -1,0 +1,48 @@
+"""How results and outside text are written into a prompt."""
+
+import json
+import re
+from typing import Any
+
+from bot.agent.steps import CALCULATOR, Call, Step
+from bot.records import shorten, well_formed
+
+FENCE = re.compile(r"<(?=\s{0,9}/?\s{0,9}data\b)", re.IGNORECASE)
+BARE_CHARACTERS = 300
+
+
+def dumps(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def cut(text: str, most: int) -> str:
+    """Keeps both ends: a page says most at its start, a log at its end."""
+    if len(text) <= most:
+        return text
+    tail = most // 4
+    return f"{text[: most - tail]}\n[{len(text) - most} characters left out]\n{text[len(text) - tail :]}"
+
+
+def fenced(origin: str, text: str) -> str:
+    label = re.sub(r'[<>"\s]+', " ", origin)
+    return well_formed(f'<data from="{label}">\n{FENCE.sub("&lt;", text)}\n</data>')
+
+
+def in_words(call: Call | Step) -> str:
+    return " ".join([call.tool, *_values(call)])
+
+
+def labelled(step: Step) -> str:
+    """A result that can be understood without its call. Only a long one is fenced."""
+    values = _values(step)
+    if step.tool == CALCULATOR:
+        return f"{values[0]} = {step.result}"
+    if step.outside and len(step.result) > BARE_CHARACTERS:
+        return fenced(in_words(step), step.result)
+    if step.ok and values and all(value.casefold() in step.result.casefold() for value in values):
+        return step.result
+    return f"{in_words(step)}: {step.result if step.ok else f'{step.outcome}: {step.result}'}"
+
+
+def _values(call: Call | Step) -> list[str]:
+    return [shorten(str(value), 200) for value in call.arguments.values()]

@@ -1,0 +1,38 @@
+"""Where a run stands when the model is to be asked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from bot.agent.steps import Entry, Step, Turn, steps_of, turns_of
+from bot.agent.task import Brief
+from tools.definition import Tool
+
+TRUSTED = 10  # from this standing up, a model is left alone
+
+
+@dataclass(frozen=True)
+class Situation:
+    brief: Brief
+    tools: Sequence[Tool]
+    entries: Sequence[Entry] = ()
+    standing: int = 0  # the model's, from its earlier runs
+
+    @property
+    def is_trusted(self) -> bool:
+        return self.standing >= TRUSTED
+
+    @cached_property
+    def turns(self) -> list[Turn]:
+        return turns_of(self.entries)
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        return steps_of(self.entries)
+
+    @cached_property
+    def offered(self) -> dict[str, Tool]:
+        return {tool.name: tool for tool in self.tools}
+
+    def is_a_write(self, name: str) -> bool:
+        return name in self.offered and self.offered[name].effect == "write"
