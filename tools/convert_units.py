@@ -54,17 +54,21 @@ ALIASES = {
     "m^2": "sqm 平方米",
     **{unit: unit.lower() for unit in ("B", "kB", "MB", "GB", "TB", "KiB", "MiB", "GiB", "TiB")},
     **{unit: unit.lower() for unit in ("Mbps", "Gbps", "kW", "Wh", "kWh", "Ah", "mAh", "Hz")},
+    **{unit: f"{unit.lower()} {unit.lower()}s" for unit in ("Mbit", "Gbit", "Mbyte", "Gbyte")},
     "mbar": "mb",
     "rps": "hz hertz",
     "degree": "°",
 }
-# Only their case tells these from a megabyte, a nanometre and the small calorie.
+# Only their case tells these from bytes or bits, a nanometre and the small calorie.
 BY_CASE = {
     "Kb": "kbit",
     "Mb": "Mbit",
     "Gb": "Gbit",
     "Tb": "Tbit",
     "b": "bit",
+    **{f"{prefix}ib": f"{prefix}ibit" for prefix in "KMGT"},
+    **{f"{prefix}Bps": f"{prefix}B/s" for prefix in "kMGT"},
+    "KBps": "kB/s",
     "NM": "nautical_mile",
     "Nm": "joule",
     "PS": "metric_horsepower",

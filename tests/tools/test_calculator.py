@@ -67,6 +67,15 @@ RESULTS = {
     "round(math.log(10), 2)": "2.3",
     "20° * 9/5 + 32": "68",
     "(212°F - 32) * 5/9": "100",
+    "180° - 35º - 70 degrees": "75",
+    "sin((90 - 60)°) + cos(90° - 2*15°)": "1 (rounded)",
+    "90° - degrees(acos(0.5))": "30 (rounded)",
+    "radians(180°) / pi": "1 (rounded)",
+    "2 * sin 30° cos 60°": "0.5 (rounded)",
+    "$5 + 3 USD + 2美元": "10",
+    "100 usd * 0.92 eur": "92",
+    "2¹⁺² + log₂(8)": "11",
+    "(1/2) million / 2 k": "250",
     "2026 - 12 - 25": "1989",
     "sin(radians(30°)) + sin(abs(30°))": "1 (rounded)",
     "1/3": "0.333333333333 (rounded)",
@@ -88,6 +97,13 @@ REFUSALS = {
     "zero": ["1/0", "0^-1", "5 % 0", "tan(90°)"],
     "not a real number": ["sqrt(-1)", "ln(0)"],
     "two ways": ["6/2(1+2)", "15% 200", "3万5", "1,5+1,234", "1.000.000/2.500", "max(1,000,2,000)"],
+    "without brackets": ["sin 2π", "ln 2e"],
+    "Put brackets": ["1/2 million"],
+    "between digits": ["3€50"],
+    "radians are mixed": ["30° + pi", "90° - acos(0.5)", "degrees(30°)", "sin(30)°", "sin(30° * pi/180)"],
+    "each of its terms": ["sin(30° + 15)", "cos(90 - 30°)"],
+    "different units": ["20°C + 68 degrees Fahrenheit", "$1 + 50¢", "5 usd minus €3", "sum($1, £1)"],
+    "base ten": ["101₂"],
     "looks like a date": ["2026-12-25 - 2026-01-01", "12/25/2026"],
     "log10": ["log(100)"],
     "not one number": ["2 3", "1.2.3"],
@@ -133,6 +149,7 @@ def test_agrees_with_fractions(tree):
 
 
 PIECES = [*"0179.,()+-*/^%!x e√²½万十°", "999", "sqrt(", "log(", "round(", "max(", "pi", "mod", "0x", ", "]
+PIECES += ["sin", "cos(", "degrees(", "$", "€"]
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join) | st.text(max_size=20))

@@ -26,6 +26,17 @@ SIGNS = str.maketrans(
         "\ufe0f": "",
     }
 )
+CURRENCY_NAMES = {
+    "$": r"\b(usd|dollars?)\b|美元",
+    "€": r"\b(eur|euros?)\b|欧元",
+    "£": r"\bgbp\b",
+    "¥": r"\b(cny|rmb|jpy)\b|(?<![美欧])日?元|円",
+    "₹": r"\binr\b",
+    "₩": "원",
+    "₣": r"\bchf\b",
+}
+DEGREES = r"(?<![a-z])deg(?:rees?)?\b(?!\()"
+TEMPERATURE = rf"(?:°|{DEGREES}) ?([cf])(?:elsius|ahrenheit)?\b"
 INSIDE = r"(?:[^()]|\([^()]*\))*"  # of a pair of brackets
 PHRASES = {
     r"^(请?计?算(一下)?|(result|answer|total|x|y)? ?=)|(等于|是)?多少$|等于$": "",
@@ -33,7 +44,7 @@ PHRASES = {
     r"\b(math|np|numpy)\.log\((?=([^(),]|\([^()]*\))*\))": "ln(",
     r"\b(math|np|numpy)\.|\\left|\\right|\\(?=[%()])": "",
     rf"\\d?frac\(({INSIDE})\)\(({INSIDE})\)": r"((\1)/(\2))",
-    r"\b(usd|eur|gbp|cny|rmb|jpy|inr|chf|dollars?|euros?)\b|[美日欧]?元|[円원]": "",
+    "|".join(CURRENCY_NAMES.values()): "",
     r"\bsquare root of\b": "√",
     r"\bcube root of\b": "∛",
     r"\*\*|\b(raised )?to the power( of)?\b": "^",
@@ -49,8 +60,7 @@ PHRASES = {
     r"\bminus\b|减去?": "-",
     r"\bper ?cent\b": "%",
     r"(?<=%)\s*of\b|(?<=\d) of\b|的(?=[\d.]+%)": "*",
-    r"(?<![a-z])deg(rees?)?\b(?!\()": "°",
-    r"° ?(c|f|celsius|fahrenheit)\b": "",
+    f"{TEMPERATURE}|{DEGREES}": "°",
     r"\\(?=[a-z])": "",
 }
 HAN_DIGITS = str.maketrans("零〇一二两三四五六七八九", "001223456789")
@@ -79,16 +89,31 @@ WITH_COMMA = re.compile(r"(?:[1-9]\d{0,2}(?:[. ']\d{3})+|\d+)(?:,\d+)?")
 
 def normalise(text: str) -> str:
     """Lower-case ASCII digits and operators; what is not understood is left for the parser to name."""
-    # Compatibility folding would turn 2³ into 23 and 1½ into 11/2, so these two go first.
-    text = re.sub("[⁺⁻]?[⁰¹²³⁴-⁹]+", r"^(\g<0>)", text)
+    # Compatibility folding would turn 101₂ into 1012, 30º into 30o, 2³ into 23 and 1½ into 11/2.
+    if based := re.search(r"\d{1,40}[₀-₉]+", text):
+        raise ToolError(f"Cannot read {based[0]!r}. Write the number in base ten.")
+    text = re.sub("[⁰¹²³⁴-⁻⁽⁾]+", r"^(\g<0>)", re.sub("[º˚]", "°", text))
     text = re.sub(r"(?:(?<![\d.])(\d+) ?)?([¼-¾⅐-⅞])", lambda found: f"({found[1] or 0}+{found[2]})", text)
     text = re.sub(r"\\sqrt\[(\d+)\]", r" root\1 ", text)  # while [ still differs from {
-    text = "".join(map(_plain, unicodedata.normalize("NFKC", text).translate(SIGNS).lower()))
-    text = rewrite(text, PHRASES)
+    text = unicodedata.normalize("NFKC", text).translate(SIGNS).lower()
+    _check_units(text)
+    text = rewrite("".join(map(_plain, text)), PHRASES)
     if date := DATE.search(text):
         raise ToolError(f"{date[0]} looks like a date. Use the dates tool, or put spaces around the signs.")
     text = re.sub(r"(?<=\d)_(?=\d)", "", text.translate(HAN_DIGITS))
     return HAN_NUMBER.sub(_han_number, text).strip()
+
+
+def _check_units(text: str) -> None:
+    """Currencies and scales of temperature are dropped, which must not change the meaning."""
+    signs = {character for character in text if unicodedata.category(character) == "Sc"}
+    if any(re.search(rf"\d{re.escape(sign)}\d", text) for sign in signs):
+        raise ToolError("A currency sign between digits can be read in two ways. Write 3.50 for 3€50.")
+    currencies = signs | {sign for sign, names in CURRENCY_NAMES.items() if re.search(names, text)}
+    scales = {f"°{scale.upper()}" for scale in re.findall(TEMPERATURE, text)}
+    for units in (currencies, scales):
+        if len(units) > 1 and re.search(r".[-+]|plus|minus|[加减]|sum|mean|av|min|max", text):
+            raise ToolError(f"{' and '.join(sorted(units))} are different units. Convert to one first.")
 
 
 def _plain(character: str) -> str:

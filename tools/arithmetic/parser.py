@@ -22,6 +22,8 @@ PRODUCTS: dict[str, Callable[[Number, Number], Number]] = {
 SCALES = {"k": 3, "thousand": 3, "lakh": 5, "million": 6, "crore": 7, "billion": 9, "bn": 9, "trillion": 12}
 TIMES_X = r"x(?! ?[+-]|[a-z])|(?<= )x(?= -)"  # 2x-3 is algebra, not 2 times -3
 PERCENT = r"%(?! ?[\w(.√])|%(?= ?x)"
+CIRCULAR = ("sin", "cos", "tan")
+IN_RADIANS = ("pi", "tau", "asin", "acos", "atan", "radians")
 
 
 class Parser:
@@ -30,13 +32,15 @@ class Parser:
         self.at = 0
         self.depth = 0
         self.commas_separate = False  # arguments, rather than a number's digits
-        self.wants_angle = False
+        self.angle_units: set[str] = set()  # met so far in the innermost angle, or else in the whole
         self.numbers: list[str] = []
 
     def evaluate(self) -> Number:
         value = self.sum()
         if self.at < len(self.text):
             raise self.unexpected()
+        if halved := re.search(rf"(?<![\d.,])\d\d?/\d\d? ?(?:{'|'.join(SCALES)})\b", self.text):
+            raise ToolError(f"{halved[0]} can be read in two ways. Put brackets in it.")
         unclear = [digits for digits in self.numbers if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits)]
         if unclear and any(map(is_continental, self.numbers)):
             raise ToolError(f"{unclear[0]} can be read in two ways here. Write every number like 1234.5.")
@@ -99,8 +103,9 @@ class Parser:
     def suffixed(self, value: Number) -> Number:
         if self.take("!(?![!=])"):
             return factorial(value)
-        if self.take("°"):  # elsewhere it is as likely a temperature
-            return math.radians(value) if self.wants_angle else value
+        if self.take("°"):
+            self.note_angle_unit("degrees")
+            return value
         if scale := self.take(rf"(?:{'|'.join(SCALES)})\b"):
             return bounded(value * 10 ** SCALES[scale])
         if self.peek(r"(?<! )% \d"):
@@ -118,20 +123,51 @@ class Parser:
             return self.number()
         if not (name := self.take(r"log10|log2|(?!x)[a-z]+")):
             raise self.unexpected()
-        if name in CONSTANTS:
-            return CONSTANTS[name]
+        if name in IN_RADIANS:
+            self.note_angle_unit("radians")
+        return CONSTANTS[name] if name in CONSTANTS else self.call(name)
+
+    def call(self, name: str) -> Number:
         if not (function := OF_ONE.get(name) or OF_SEVERAL.get(name)):
             raise ToolError(
                 f"{name!r} is not a number or a known function. Write only numbers and operators."
             )
-        outer = self.wants_angle
-        self.wants_angle = name in ("sin", "cos", "tan") or (outer and name != "radians")
-        arguments = self.bracketed(name in OF_SEVERAL) if self.take(r"\(") else [self.signed()]
-        self.wants_angle = outer
+        takes_angle = name in (*CIRCULAR, "radians", "degrees")
+        arguments = [self.angle(name)] if takes_angle else self.arguments(name)
         try:
             return bounded(function(*arguments))
         except TypeError:
             raise ToolError(f"{name} does not take {len(arguments)} values.") from None
+
+    def arguments(self, name: str) -> list[Number]:
+        if self.take(r"\("):
+            return self.bracketed(name in OF_SEVERAL)
+        value = self.signed()
+        if self.peek(r"\(|(?:pi|tau|e)\b"):  # sin 2π
+            raise ToolError(f"{name} without brackets can be read in two ways here. Write {name}(...).")
+        return [value]
+
+    def angle(self, name: str) -> Number:
+        """The argument, in the unit that the function takes. Its unit is no concern of what is around it."""
+        outer, start = self.angle_units, self.at
+        self.angle_units = {"radians"} if name == "degrees" else set()
+        [value] = self.arguments(name)
+        in_degrees, self.angle_units = "degrees" in self.angle_units, outer
+        if name not in CIRCULAR:
+            return value
+        if not in_degrees:
+            self.note_angle_unit("radians")  # which refuses sin(30)°
+            return value
+        terms = re.split(r"(?<=[\d°)]) ?[-+]", re.sub(r"\([^()]*\)°", "°", self.text[start : self.at]))
+        if not all("°" in term for term in terms):
+            raise ToolError(f"Only a part of the angle in {name} is in degrees. Put ° on each of its terms.")
+        return math.radians(value)
+
+    def note_angle_unit(self, unit: str) -> None:
+        """Arithmetic on degrees gives degrees, which is sound only while no radians join in."""
+        self.angle_units.add(unit)
+        if len(self.angle_units) > 1:
+            raise ToolError("Degrees and radians are mixed. Write sin(30°), radians(30) or degrees(pi).")
 
     def bracketed(self, several: bool) -> list[Number]:
         """What stands between an opening bracket, already taken, and its closing one."""
