@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from urllib.parse import quote
 
 from bot.replies.blocks import QUOTE, Block, Container, Span, Style
-from bot.replies.literal import code, code_block
+from bot.replies.literal import backslashed, code, code_block
 
 LONGEST_HEADING = 150  # Slack makes a header block of it
 DELIMITERS: dict[Style, str] = {"bold": "**", "italic": "*", "strike": "~~"}
@@ -132,4 +132,4 @@ def _escaped(text: str) -> str:
     if html.unescape(text) != text:
         text = text.replace("&", "&amp;")
     text = text.replace("<", "&lt;").replace(">", "&gt;")
-    return MARKUP.sub(lambda found: f"{found[0][:-1]}\\{found[0][-1]}", text)
+    return MARKUP.sub(backslashed, text)

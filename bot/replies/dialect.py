@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import takewhile
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
@@ -17,7 +18,15 @@ CJK = re.compile(r"[\u1100-\u11ff\u2e80-\ua4cf\uac00-\ud7af\uf900-\ufaff\ufe30-\
 ARITHMETIC = re.compile(r"(?<=[A-Za-z0-9)])\*(?=[A-Za-z0-9(])|(?<=[0-9)])\*\*(?=[0-9(])")
 DUNDER = re.compile(r"(?<=\w\.)__[a-z]{1,30}__|__[a-z]{1,30}__(?=\.\w|\()")
 WINDOWS_PATH = re.compile(r"(?<=\b[A-Za-z]:)\\[^\W_][\w\\.$-]*")
-KEPT = {"*": ARITHMETIC, "_": DUNDER, "\\": WINDOWS_PATH}
+# No platform typesets LaTeX, so it is shown as written. \[1\] and "$5 or $6" are none.
+FORMULA = re.compile(
+    r"\\\((?:\\[^(`]|[^\\`]){1,1000}?\\\)"
+    r"|\\\[(?=\s|[^\[\]]{0,1000}(?:[=^{+]|\\[A-Za-z]))(?:\\[^\[`]|[^\\`]){1,1000}?\\\]"
+    r"|\$\$[^$`]{1,1000}\$\$"
+    r"|\$(?=[^$]{0,200}\\[A-Za-z{])(?!\s)[^$`\n]{1,200}(?<!\s)\$(?!\w)"
+)
+FORMULA_FENCES = {r"\[": r"\]", "$$": "$$"}
+KEPT = {"*": [ARITHMETIC], "_": [DUNDER], "\\": [WINDOWS_PATH, FORMULA], "$": [FORMULA]}
 
 Rule = Callable[[StateInline, bool], bool]
 
@@ -50,13 +59,35 @@ def _bare_url(state: StateInline, silent: bool) -> bool:
 
 
 def _not_markup(state: StateInline, silent: bool) -> bool:
-    r"""Keep the signs of 2*3*4, __init__.py and C:\Users\me\.ssh."""
-    pattern = KEPT.get(state.src[state.pos])
-    if not pattern or not (found := pattern.match(state.src, state.pos, state.posMax)):
+    r"""Keep the signs of 2*3*4, __init__.py, C:\Users\me\.ssh and \(a_{1} \, b\)."""
+    for pattern in KEPT.get(state.src[state.pos], ()):
+        if found := pattern.match(state.src, state.pos, state.posMax):
+            if not silent:
+                state.pending += found[0]
+            state.pos = found.end()
+            return True
+    return False
+
+
+def _formula_lines(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A formula on lines of its own is code: those lines could pass for lists and headings."""
+
+    def line(number: int) -> str:
+        return state.src[state.bMarks[number] + state.tShift[number] : state.eMarks[number]].rstrip()
+
+    if not (closing := FORMULA_FENCES.get(line(start))):
+        return False
+    within = takewhile(
+        lambda n: state.isEmpty(n) or state.sCount[n] >= state.blkIndent, range(start + 1, end)
+    )
+    last = next((n for n in within if line(n) in (closing, line(start))), None)
+    if last is None or line(last) != closing:
         return False
     if not silent:
-        state.pending += found[0]
-    state.pos = found.end()
+        state.push("code_block", "code", 0).content = state.getLines(
+            start, last + 1, state.sCount[start], keepLastLF=False
+        )
+        state.line = last + 1
     return True
 
 
@@ -82,6 +113,7 @@ class Dialect(MarkdownIt):
         self.enable(["table", "strikethrough"])
         self.disable("reference")  # a definition that nothing uses would vanish
         self.block.ruler.before("table", "count_step", _count_step, {"alt": ["blockquote", "list"]})
+        self.block.ruler.before("fence", "formula", _formula_lines, {"alt": ["paragraph"]})
         self.inline.ruler.before("text", "count_step", _count_step)
         self.inline.ruler.after("text", "bare_url", _bare_url)
         self.inline.ruler.before("escape", "not_markup", _not_markup)

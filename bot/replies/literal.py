@@ -2,11 +2,16 @@
 
 import re
 
-MARKUP = re.compile(r"[\\`*_\[\]<>~|&#!]|^[ \t]*(?:[-+=]|\d{1,9}[.)](?!\S))", re.MULTILINE)
+MARKUP = re.compile(r"[\\`*_\[\]<>~|&#!$]|^[ \t]*(?:[-+=]|\d{1,9}[.)](?!\S))", re.MULTILINE)
 
 
 def literal(text: str) -> str:
-    return MARKUP.sub(lambda found: f"{found[0][:-1]}\\{found[0][-1]}", text)
+    return MARKUP.sub(backslashed, text).replace(r"\[", "&#91;")  # which would open a formula
+
+
+def backslashed(found: re.Match[str]) -> str:
+    """The match, with its last character escaped."""
+    return f"{found[0][:-1]}\\{found[0][-1]}"
 
 
 def code(text: str) -> str:

@@ -203,6 +203,13 @@ def test_a_long_code_block_is_cut_between_lines_and_stays_code(platform):
 
 
 @both
+def test_latex_arrives_as_it_was_written(platform):
+    text = "So \\(a_{1} \\, b_{2}\\) gives\n\\[\n\\{x\\}\n- y\n\\]"
+    (post,) = posts(platform, text)
+    assert visible(read(post)) == visible(text)
+
+
+@both
 def test_a_long_table_repeats_its_header(platform):
     shown = [
         post.shown

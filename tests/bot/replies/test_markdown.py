@@ -19,6 +19,8 @@ from bot.replies.markdown import parse
         "[1]: https://example.com/source",
         "42.",
         r"keys are in C:\Users\me\.ssh and D:\data\_old\$tmp",
+        r"so \(x\) and \( a_{1} *b* \{2\}\,\% \), \[x^2\] or \[ y \\ z \]",
+        r"$\{a\} \cup *b*$ and $$\sum_{i} a \, b_{j}$$",
     ],
 )
 def test_text_that_only_looks_like_markup_stays(text):
@@ -63,6 +65,23 @@ def test_cells_beyond_the_header_are_kept():
     assert "lost" in plain_text(parse("| a | b |\n|---|---|\n| `x|y` | lost |"))
 
 
+@pytest.mark.parametrize(("opening", "closing"), [(r"\[", r"\]"), ("$$", "$$")])
+def test_a_formula_on_its_own_lines_is_kept_as_code(opening, closing):
+    lines = [opening, r"\frac{a}{b} \\", "- c", "=", "1", closing]
+    before, formula, after = parse("\n   ".join(["1. Solve:", *lines, "**Done**"]))
+    assert (formula.kind, formula.text, formula.inside) == ("code", "\n".join(lines), before.inside)
+    assert after.spans == [Span("Done", ("bold",))]
+
+
+def test_a_formula_does_not_reach_beyond_its_list_item():
+    assert [block.kind for block in parse("- $$\n  a\n- b\n\n$$")] == ["text"] * 3
+
+
+def test_escaped_brackets_and_prices_are_no_formula():
+    (block,) = parse(r"\[1\] costs $5, **not** \$6 or $7")
+    assert block.text == "[1] costs $5, not $6 or $7"
+
+
 def test_an_unclosed_fence_is_code():
     (block,) = parse("```sh\nls *.py *.md")
     assert (block.kind, block.language, block.text) == ("code", "sh", "ls *.py *.md")
@@ -80,6 +99,9 @@ MARKUP = [
     "|-|",
     "<",
     "#",
+    "\\[",
+    "\\]",
+    "$$",
     "\n",
     " ",
     "    ",
@@ -98,8 +120,9 @@ def test_no_word_is_lost_or_moved(bits):
     assert re.findall(r"w\d+w", kept) == re.findall(r"w\d+w", markdown)
 
 
-@given(st.text("ab1: *_`[]()<>&#!~|\\-+=.", min_size=1).map(str.strip).filter(bool))
+@given(st.text("ab1: *_`[]()<>&#!~|\\-+=.$", min_size=1).map(str.strip).filter(bool))
 @example("1)")
+@example(r"[ a=1 ] \[b^2\] \(c\) $\alpha$ $$*d*$$")
 def test_literal_text_and_code_come_back_as_they_were(text):
     for quoted in (literal(text), code(text), code_block(text)):
         assert plain_text(parse(quoted)) == text
