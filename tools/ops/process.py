@@ -5,18 +5,24 @@ import codecs
 import os
 import shutil
 import signal
+import sys
+import time
+from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
 from tools.definition import Json, ToolError
+from tools.ops import watchdog
 from tools.ops.errors import interrupted
 from tools.ops.output import Output
 from tools.ops.settings import CommandSettings
 from tools.ops.templates import fill, placeholders
 
-_GRACE_SECONDS = 1
+# A shell waits, since Python is slow to start. The second read ends only when this process has died.
+_WAIT_THEN_WATCH = 'read -r program deadline || exit; read -r nothing; exec "$@" "$program" "$deadline"'
+_LAST_OUTPUT_SECONDS = 1
 
 
 def find_program(name: str, folder: Path) -> str:
@@ -48,21 +54,22 @@ async def run_program(command: CommandSettings, values: Json, folder: Path, outp
     program, *arguments = command_line(command, values)
     environment = {name: os.environ[name] for name in command.inherit_env if name in os.environ}
     environment |= {name: value.get_secret_value() for name, value in command.env.items()}
-    async with pipe_into(output) as pipe:
-        try:
+    try:
+        async with pipe_into(output) as (source, pipe), _watchdog(source) as lifeline:
             process = await asyncio.create_subprocess_exec(
                 find_program(program, folder),
                 *arguments,
-                stdin=asyncio.subprocess.DEVNULL,
+                stdin=DEVNULL,
                 stdout=pipe,
                 stderr=pipe,
                 cwd=folder,
                 env=environment,
                 start_new_session=True,
             )
-        except OSError as error:
-            raise ToolError(f"The program {program} could not be started: {error.strerror}.") from None
-        status = await _wait(process, command.timeout_seconds)
+            lifeline.write(f"{process.pid} {time.monotonic() + command.timeout_seconds}\n".encode())
+            status = await _wait(process, command.timeout_seconds)
+    except OSError as error:
+        raise ToolError(f"The program {program} could not be started: {error.strerror}.") from None
     if status is None:
         late = f"Ended at the time limit of {command.timeout_seconds:g} s.\n{output.end()}"
         raise interrupted(command.effect, late.rstrip())
@@ -70,6 +77,26 @@ async def run_program(command: CommandSettings, values: Json, folder: Path, outp
         how = f"Exit status {status}" if status >= 0 else f"Ended by signal {-status}"
         raise ToolError(f"{how}.\n{output.end()}".rstrip())
     return output.text() or "Done, with no output."
+
+
+@asynccontextmanager
+async def _watchdog(output: int) -> AsyncIterator[asyncio.StreamWriter]:
+    """Takes over if this process is killed. Write it a line with the program's id and deadline."""
+    shell = await asyncio.create_subprocess_exec(
+        *("/bin/sh", "-c", _WAIT_THEN_WATCH, "sh", sys.executable, "-I", watchdog.__file__, str(output)),
+        stdin=PIPE,
+        stdout=DEVNULL,
+        stderr=DEVNULL,
+        pass_fds=[output],
+        start_new_session=True,
+    )
+    assert shell.stdin
+    try:
+        yield shell.stdin
+    finally:
+        with suppress(ProcessLookupError):
+            shell.kill()
+        await shell.wait()
 
 
 async def _wait(process: asyncio.subprocess.Process, seconds: float) -> int | None:
@@ -92,7 +119,7 @@ async def _signal_group(process: asyncio.subprocess.Process, number: signal.Sign
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, number)
     with suppress(TimeoutError):
-        await asyncio.wait_for(process.wait(), _GRACE_SECONDS)
+        await asyncio.wait_for(process.wait(), watchdog.GRACE_SECONDS)
 
 
 class _Reader(asyncio.Protocol):
@@ -109,20 +136,20 @@ class _Reader(asyncio.Protocol):
 
 
 @asynccontextmanager
-async def pipe_into(output: Output) -> AsyncIterator[TextIO]:
-    """A pipe for a child to write to. uvloop's own are sockets, on which `> /dev/stderr` fails."""
+async def pipe_into(output: Output) -> AsyncIterator[tuple[int, TextIO]]:
+    """Both ends of a pipe for a child's output. uvloop's own are sockets, on which `> /dev/stderr` fails."""
     reading, writing = os.pipe()
     with os.fdopen(reading, "rb", buffering=0) as source, os.fdopen(writing, "w") as pipe:
         loop = asyncio.get_running_loop()
         transport, reader = await loop.connect_read_pipe(lambda: _Reader(output), source)
         try:
-            yield pipe
+            yield reading, pipe
         finally:
             pipe.close()
             try:
                 # A daemon that the child started may hold the pipe open for good.
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(reader.closed.wait(), _GRACE_SECONDS)
+                    await asyncio.wait_for(reader.closed.wait(), _LAST_OUTPUT_SECONDS)
             finally:
                 transport.close()
                 await reader.closed.wait()

@@ -1,13 +1,15 @@
 import asyncio
+import json
 import socket
 import subprocess
 import sys
 
 import psutil
 import pytest
+from aiohttp import web
 
 from tests.standins import mcp_server
-from tests.standins.base import until
+from tests.standins.base import Server, until
 from tests.standins.ops import PYTHON, SECRET, opened
 from tests.standins.redis_server import free_port
 from tests.standins.tool_context import use
@@ -38,6 +40,29 @@ class HttpServer:
     def listening(self):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+
+class OlderServer(Server):
+    """It knows only the handshake of 2025, and answers in events."""
+
+    def __init__(self, text):
+        super().__init__()
+        self.app.router.add_post("/mcp", self.answer)
+        about = {"capabilities": {"tools": {}}, "serverInfo": {"name": "older", "version": "1"}}
+        self.results = {
+            "initialize": {"protocolVersion": "2025-06-18", **about},
+            "tools/list": {"tools": [{"name": "dump", "inputSchema": {"type": "object"}}]},
+            "tools/call": {"content": [{"type": "text", "text": text}]},
+        }
+
+    async def answer(self, request):
+        message = await request.json()
+        if "id" not in message:
+            return web.Response(status=202)
+        if message["method"] not in self.results:
+            raise web.HTTPBadRequest
+        reply = {"jsonrpc": "2.0", "id": message["id"], "result": self.results[message["method"]]}
+        return web.Response(text=f"data: {json.dumps(reply)}\n\n", content_type="text/event-stream")
 
 
 @pytest.fixture(scope="module")
@@ -120,6 +145,16 @@ async def test_servers_that_are_down_cost_only_their_own_tools(declare, http, de
         mcp.crash = {{ run = ["/bin/sh", "-c", "echo bad key $KEY >&2"], env.KEY = "${{TOKEN}}" }}
         {http.bare}""")
     assert list(tools) == ["c"]
-    for part in ("mcp.dead", "mcp.book", "./nowhere was not found", "bad key [secret]", "within 0.2 s"):
+    for part in ("mcp.dead", "HTTP 401", "./nowhere was not found", "bad key [secret]", "within 0.2 s"):
         assert part in caplog.text
     assert SECRET not in caplog.text + capfd.readouterr().err
+
+
+async def test_an_older_server_may_send_megabytes_in_one_event(tmp_path):
+    server = OlderServer("x" * (2 << 20) + " last")
+    await server.start()
+    try:
+        async with opened(f'mcp.older.url = "{server.url}/mcp"', tmp_path) as tools:
+            assert (await use(tools["older_dump"])).endswith("x last")
+    finally:
+        await server.stop()

@@ -1,6 +1,8 @@
 import asyncio
 import json
 import os
+import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -14,6 +16,19 @@ from tools.ops.errors import OutcomeUnknown
 
 # It and its child ignore SIGTERM.
 STUBBORN = "trap '' TERM; sleep 100 & echo working; echo $! > child; wait"
+WORKER = """
+import pathlib, sys, uvloop
+from tests.standins.ops import opened
+from tests.standins.tool_context import use
+
+async def work(toml, folder):
+    async with opened(toml, pathlib.Path(folder)) as tools:
+        await use(tools["c"])
+
+uvloop.run(work(*sys.argv[1:]))
+"""
+# The program kills its worker, once that is reading its output, and waits to be an orphan.
+KILL_WORKER = "seq 100000; kill -9 $PPID; until [ -e orphan ]; do sleep 0.02; done; "
 
 
 def script(code, more=""):
@@ -135,3 +150,28 @@ async def test_a_daemon_that_it_starts_neither_holds_it_up_nor_dies(declare):
     pid = int(await use((await declare(script("sleep 100 & echo $!")))["c"]))
     assert not gone(pid)
     os.kill(pid, 9)
+
+
+async def orphaned(toml, folder):
+    worker = await asyncio.create_subprocess_exec(
+        sys.executable, "-c", WORKER, toml, folder, cwd=Path(__file__).parents[3]
+    )
+    assert await worker.wait() == -9
+    (folder / "orphan").touch()
+
+
+async def test_the_time_limit_outlives_the_worker(tmp_path):
+    code = "trap '' TERM; sleep 100 & echo $! > child; " + KILL_WORKER + "wait"
+    await orphaned(script(code, "timeout_seconds = 1"), tmp_path)
+    await until(lambda: gone(int((tmp_path / "child").read_text())), "the grandchild to end")
+
+
+async def test_a_write_is_finished_and_may_print_after_the_worker_has_died(tmp_path):
+    await orphaned(script(KILL_WORKER + "seq 100000 && touch finished"), tmp_path)
+    await until((tmp_path / "finished").exists, "the write to finish")
+
+
+async def test_no_watchdog_is_left_behind(declare):
+    before = set(psutil.Process().children())
+    await use((await declare(script("true")))["c"])
+    assert set(psutil.Process().children()) <= before

@@ -16,6 +16,7 @@ from tools.ops.process import find_program, pipe_into
 from tools.ops.settings import McpSettings
 
 _MOST_PAGES = 100
+_LARGEST_EVENT = 20 << 20  # bytes; at the SDK's 1 MiB, a result with a picture is lost
 _GOODBYE_SECONDS = 3
 _REFUSED_UNSTARTED = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
 
@@ -104,12 +105,21 @@ class Connection:
 
     @asynccontextmanager
     async def _open(self, complaints: Output) -> AsyncIterator[Client]:
+        async def note(response: httpx2.Response) -> None:
+            """The SDK reports a wrong token and a crash alike, without the status."""
+            if response.is_error:
+                complaints.add(f"HTTP {response.status_code} {response.reason_phrase}\n")
+
         settings = self.settings
         async with AsyncExitStack() as stack:
             if settings.url:
                 headers = {name: value.get_secret_value() for name, value in settings.headers.items()}
-                http = await stack.enter_async_context(httpx2.AsyncClient(headers=headers, timeout=None))
-                transport = streamable_http_client(settings.url.get_secret_value(), http_client=http)
+                http = httpx2.AsyncClient(headers=headers, timeout=None, event_hooks={"response": [note]})
+                transport = streamable_http_client(
+                    settings.url.get_secret_value(),
+                    http_client=await stack.enter_async_context(http),
+                    max_sse_event_size=_LARGEST_EVENT,
+                )
             else:
                 program, *arguments = settings.run or ()
                 server = StdioServerParameters(
@@ -119,7 +129,8 @@ class Connection:
                     cwd=self.folder,
                 )
                 # Its standard error may hold its secrets, so it must not join our log as it is.
-                transport = stdio_client(server, await stack.enter_async_context(pipe_into(complaints)))
+                _, errors = await stack.enter_async_context(pipe_into(complaints))
+                transport = stdio_client(server, errors)
             seconds = settings.timeout_seconds
             client = Client(transport, read_timeout_seconds=seconds, cache=None, validate_tool_results=False)
             yield await stack.enter_async_context(client)
