@@ -3,10 +3,16 @@
 import asyncio
 import re
 import textwrap
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from tools.context import ToolContext
 from tools.definition import Json, Tool, ToolError, tool
 from tools.settings import PythonSettings
+
+if TYPE_CHECKING:
+    from pydantic_monty import TimeZone
 
 MOST_CODE = 100_000  # characters
 MOST_OUTPUT = 200_000
@@ -31,7 +37,7 @@ def python_tool(settings: PythonSettings) -> Tool:
         inputs = {"files": dict(await context.attachments())} if "files" in code else {}
         async with slots:
             # Monty's async class can abort the process at exit; the time limit bounds this thread.
-            return await asyncio.to_thread(_run, _as_meant(code), inputs, context.time_zone.key, settings)
+            return await asyncio.to_thread(_run, _as_meant(code), inputs, context.time_zone, settings)
 
     return python
 
@@ -47,7 +53,15 @@ def _as_meant(code: str) -> str:
     return textwrap.dedent(code)
 
 
-def _run(code: str, inputs: Json, time_zone: str, settings: PythonSettings) -> str:
+def _for_monty(zone: ZoneInfo) -> "str | TimeZone":
+    """Monty looks a zone up by name, and the machine's own has none where /etc/localtime is a copy."""
+    try:
+        return ZoneInfo(str(zone.key)).key
+    except ZoneInfoNotFoundError:
+        return {"offset_seconds": int((datetime.now(zone).utcoffset() or timedelta()).total_seconds())}
+
+
+def _run(code: str, inputs: Json, time_zone: ZoneInfo, settings: PythonSettings) -> str:
     """Each program gets a new process, so that nothing of one person's is left for the next."""
     from pydantic_monty import CollectString, Monty, MontyError, MontyRuntimeError, MontySyntaxError
 
@@ -60,7 +74,7 @@ def _run(code: str, inputs: Json, time_zone: str, settings: PythonSettings) -> s
                     "max_feed_duration_secs": settings.seconds,
                     "max_memory": int(settings.megabytes * 1e6),
                 },
-                os_policy={"timezone": time_zone, "sleep": "zero"},
+                os_policy={"timezone": _for_monty(time_zone), "sleep": "zero"},
             ) as session,
         ):
             value = session.feed_run(code, inputs=inputs, print_callback=printed)

@@ -1,3 +1,4 @@
+from importlib.resources import files
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -64,3 +65,9 @@ async def test_nothing_is_kept_between_programs(python):
     await use(python, code="private = 1")
     with pytest.raises(ToolError, match="NameError"):
         await use(python, code="private")
+
+
+async def test_a_time_zone_without_a_name(python):
+    with files("tzdata").joinpath("zoneinfo/Asia/Tokyo").open("rb") as copy:
+        context = Context(time_zone=ZoneInfo.from_file(copy, key="local"))  # as tzlocal reads /etc/localtime
+    assert await use(python, context, code="import time\ntime.strftime('%z')") == "+0900"
