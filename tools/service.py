@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -14,13 +15,11 @@ if TYPE_CHECKING:
     import httpx
 
 MOST_BYTES = 5_000_000
+DO_NOT_GUESS = ". Tell the user that you could not look it up. Do not guess."
 
 
 def user_agent(contact: str = "") -> str:
     return f"ponderbot/{version('ponderbot')}" + (f" ({contact})" if contact else "")
-
-
-DO_NOT_GUESS = ". Tell the user that you could not look it up. Do not guess."
 
 
 class Unavailable(ToolError):
@@ -72,7 +71,8 @@ class Service:
     ) -> AsyncIterator[Any]:
         """The JSON of a GET, or of a POST of `body`. Read it in the block, which catches a wrong shape."""
         status, data = await self._exchange(url, params, body, headers)
-        if status in (401, 402, 403, 432, 433) or (status == 400 and b"credits" in data):
+        # Serper answers 400 when its credits are spent, and Open-Meteo to a wrong key.
+        if status in (401, 402, 403, 432, 433) or (status == 400 and re.search(b"credits|API key", data)):
             raise self.failure(f"refused access (HTTP {status})", self.if_refused)
         if status == 429:
             raise self.failure("has had too many requests for now (HTTP 429)", self.if_refused)
@@ -106,10 +106,7 @@ class Service:
                         raise self.failure("sent a reply that is too large")
         except TimeoutError:
             raise self.failure(f"did not answer within {self.connections.seconds:g} s") from None
-        except (
-            httpx.HTTPError,
-            httpx.InvalidURL,
-            UnicodeError,
-        ) as error:  # its text may quote a URL or a header
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+            # Only its type, since its text may quote a URL or a header.
             raise self.failure(f"could not be reached ({type(error).__name__})") from None
         return reply.status_code, data

@@ -46,7 +46,8 @@ def weather_tool(settings: WeatherSettings, connections: Connections) -> Tool:
     key = {"apikey": settings.api_key.get_secret_value()} if settings.api_key else {}
 
     async def locate(name: str, *areas: str) -> tuple[str, float, float] | None:
-        params = {"name": name, "count": "20", "language": language_of(name) or "en"}
+        # Results come by population, so a small town in the area that was named is far down.
+        params = {"name": name, "count": "100" if areas else "20", "language": language_of(name) or "en"}
         async with service.reply(f"{settings.geocoding_url}/v1/search", params=params | key) as reply:
             if not (results := reply.get("results")):
                 return None

@@ -12,6 +12,7 @@ from tools.settings import WebSearchSettings
 SNIPPET = 400  # characters
 CITED = 3
 SEARXNG_LANGUAGE = re.compile(r"[a-z]{2,3}(-[a-z]{2})?\b")  # it refuses a script, as in zh-hans
+SEARXNG_COMMAND = re.compile(r"(?<!\S)(<(?=\d)|!(?=!))")  # to it, <500 is a time limit and !! a redirect
 
 
 class Hit(NamedTuple):
@@ -56,7 +57,7 @@ async def _tavily(service: Service, settings: WebSearchSettings, query: str) -> 
 
 
 async def _searxng(service: Service, settings: WebSearchSettings, query: str) -> list[Hit]:
-    params = {"q": query, "format": "json"}
+    params = {"q": SEARXNG_COMMAND.sub(r"\g<0> ", query), "format": "json"}
     if language := SEARXNG_LANGUAGE.match(settings.language or ""):
         params["language"] = language[0]
     async with service.reply(f"{settings.searxng_url}/search", params=params) as reply:

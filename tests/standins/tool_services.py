@@ -141,15 +141,25 @@ class ToolServices(Server):
             return web.Response(text="<html></html>", content_type="text/html")
         if not re.fullmatch("[a-z]{2,3}(-[a-zA-Z]{2})?", request.query.get("language", "en")):
             return web.json_response({"error": "Invalid value for parameter language"}, status=400)
-        results = self.hits(request.query["q"], "title", "url", "content")
+        words = request.query["q"].split()
+        if "!!" in words:
+            raise web.HTTPFound(self.url)  # to the first result
+        query = " ".join(word for word in words if not re.fullmatch(r"<\d+", word))  # a time limit
+        results = self.hits(query, "title", "url", "content")
         return web.json_response({"results": results, "answers": [], "unresponsive_engines": []})
 
     async def geocoding(self, request):
         places = self.places["en"] + self.places.get(request.query["language"].replace("en", ""), [])
         found = [place for place in places if place["name"].lower().startswith(request.query["name"].lower())]
+        if not 1 <= (count := int(request.query["count"])) <= 100:
+            return web.json_response({"error": True, "reason": "Invalid count"}, status=400)
+        found = sorted(found, key=lambda place: -place.get("population", 0))[:count]
         return web.json_response({"results": found} if found and len(request.query["name"]) > 1 else {})
 
     async def weather(self, request):
+        if request.query.get("apikey", KEY) != KEY:
+            refusal = {"error": True, "reason": "The supplied API key is invalid."}
+            return web.json_response(refusal, status=400)
         days = int(request.query["forecast_days"])
         current, daily = (request.query[block].split(",") for block in ("current", "daily"))
         if not 0 <= days <= 16 or not {*current, *daily} <= FORECAST.keys():

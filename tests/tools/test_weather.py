@@ -2,6 +2,7 @@ import pytest
 
 from tests.standins.tool_context import use
 from tools.definition import ToolError
+from tools.service import Unavailable
 
 
 async def test_now_and_the_days_ahead(built_in, services, context):
@@ -38,3 +39,16 @@ async def test_no_such_place(built_in, context, place):
     with pytest.raises(ToolError, match="name, in English"):
         await use(await built_in("weather"), context, place=place)
     assert not context.sources
+
+
+async def test_a_small_town_with_many_namesakes(built_in, services):
+    services.places["en"] = [
+        {"name": "Salem", "admin1": f"State {n}", "population": 99 - n} for n in range(40)
+    ]
+    assert (await use(await built_in("weather"), place="Salem, State 39")).startswith("Salem, State 39, now")
+
+
+async def test_a_wrong_key_is_named(built_in):
+    with pytest.raises(Unavailable) as raised:
+        await use(await built_in("weather", api_key="wrong"), place="London")
+    assert "tools.weather.api_key" in raised.value.advice

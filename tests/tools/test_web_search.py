@@ -57,3 +57,9 @@ async def test_refusals_have_their_remedy(built_in, services, provider, status, 
     with pytest.raises(Unavailable) as raised:
         await use(await built_in("web_search", **table), query="a")
     assert remedy in raised.value.advice
+
+
+async def test_searxng_takes_no_word_for_a_command(built_in, services):
+    services.results["500"] = [("Cheap", "https://shop.test/", "")]
+    search = await built_in("web_search", searxng_url=f"{services.url}/searxng")
+    assert (await use(search, query="laptops <500 euros !!")).startswith("Cheap")
