@@ -19,6 +19,7 @@ from tools.ops.errors import interrupted
 from tools.ops.output import Output
 from tools.ops.settings import CommandSettings, RequestSettings
 from tools.ops.templates import fill, map_leaves, placeholders, sole_placeholder
+from tools.service import user_agent
 
 # The server may have acted before it redirected, or before a proxy gave up on it.
 _UNDECIDED = (302, 303, 502, 504)
@@ -46,7 +47,7 @@ def build_request(http: RequestSettings, values: Json) -> httpx.Request:
         return httpx.Request(
             http.method or ("GET" if http.body is None and http.form is None else "POST"),
             fill(url, values, lambda value: quote(value, safe="")),
-            headers={"User-Agent": "ponder"} | headers,
+            headers=headers,
             json=map_leaves(http.body, filled),
             data=map_leaves(http.form, filled),
         )
@@ -82,6 +83,7 @@ async def exchange(
         sent = sent or event.endswith("send_request_headers.started")
 
     request.extensions["trace"] = watch
+    request.headers.setdefault("User-Agent", user_agent())
     try:
         async with asyncio.timeout(seconds), httpx.AsyncClient(verify=trust(ca_file), timeout=None) as client:
             yield await client.send(request, stream=True)

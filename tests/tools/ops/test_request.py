@@ -87,3 +87,9 @@ async def test_a_write_that_never_left_has_simply_failed(declare, dead_url):
 async def test_a_long_answer_is_capped(declare, service):
     tools = await declare(f'commands.c = {{ http.url = "{service.url}/big", output_characters = 10 }}')
     assert (await use(tools["c"])).splitlines()[::2] == ["first", " last"]
+
+
+async def test_a_declared_user_agent_is_the_only_one(declare, service):
+    tools = await declare(f'commands.c.http = {{ url = "{service.url}", headers.user-agent = "mine" }}')
+    await use(tools["c"])
+    assert service.requests[0][0].headers.getall("User-Agent") == ["mine"]

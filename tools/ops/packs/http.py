@@ -33,7 +33,7 @@ async def _report(name: str, pack: HttpPack) -> str:
 
 
 async def probe(name: str, pack: HttpPack) -> str:
-    request = httpx.Request("GET", pack.targets[name].get_secret_value(), headers={"User-Agent": "ponder"})
+    request = httpx.Request("GET", pack.targets[name].get_secret_value())
     async with exchange(request, pack.timeout_seconds, pack.ca_file) as response:
         connection = response.extensions["network_stream"].get_extra_info("ssl_object")
         certificate = f"; {_certificate(connection)}" if connection else ""
