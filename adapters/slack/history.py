@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
+from cachetools import TTLCache
 from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.slack.errors import Refused, slack_errors
@@ -18,6 +19,7 @@ MARK = "ponder_reply"  # with a period in it, Slack would drop the metadata
 CLOCK_ERROR = 900  # seconds by which this machine's clock may be ahead of Slack's
 MOST_PAGES = 20
 MOST_NAMES = 40  # looked up for one thread
+NAME_SECONDS = 3600
 NOISE = {"channel_join", "channel_leave", "tombstone"}
 
 
@@ -26,7 +28,7 @@ class History:
         self, client: AsyncWebClient, bot_id: str, profile: Callable[[str], Awaitable[Profile]]
     ) -> None:
         self.client, self.bot_id, self.profile = client, bot_id, profile
-        self.names: dict[str, str] = {}
+        self.names: TTLCache[str, str] = TTLCache(10_000, NAME_SECONDS)
 
     async def find(self, place: Place, mark: str, since: float) -> str | None:
         oldest = f"{max(since - CLOCK_ERROR, 0):.6f}"
@@ -85,8 +87,6 @@ class History:
             with suppress(PlatformError):  # the id will do
                 self.names[user] = (await self.profile(f"slack:{user}")).name
 
-        if len(self.names) > 10_000:
-            self.names.clear()
         unknown = [user for user in dict.fromkeys(users) if user not in self.names]
         await asyncio.gather(*map(learn, unknown[:MOST_NAMES]))
 

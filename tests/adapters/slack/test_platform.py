@@ -4,6 +4,7 @@ import pytest
 from yarl import URL
 
 from adapters.slack.download import may_see_token
+from adapters.slack.history import NAME_SECONDS
 from bot.messages import File, Place
 from bot.platform import BadContent, PlatformError, Profile, Unavailable
 from bot.replies.reply import Button, Reply
@@ -130,6 +131,14 @@ async def test_a_forward_or_preview_in_a_thread_does_not_pass_for_its_posters_wo
     (said,) = await chat.platform.read_thread(message, 5000)
     assert (said.name, said.text) == ("person11", "look\nrestart it")
     assert said.author != message.sender
+
+
+async def test_a_name_is_looked_up_again_after_a_while(chat):
+    message = await mention(chat, thread=await chat.service.say("C00000001", 12, "disk full"))
+    names = chat.platform.history.names
+    names["U00000012"] = "former name"
+    names.expire(time.monotonic() + NAME_SECONDS)
+    assert [said.name for said in await chat.platform.read_thread(message, 5000)] == ["person12"]
 
 
 @pytest.mark.parametrize("latest_page_first", [False, True])
