@@ -12,7 +12,7 @@ from cachetools import FIFOCache
 from bot import keys, metrics
 from bot.commands.grammar import COMMANDS, Order, read_command
 from bot.messages import Message
-from bot.people import TERMINAL, People
+from bot.people import NOT_ALLOWED, TERMINAL, People
 from bot.queue.engine import REMEMBER_EVENTS_SECONDS, Queue
 from bot.queue.lanes import Quota, Verdict
 from bot.runs.entries import Received
@@ -73,8 +73,8 @@ class Intake:
         """Tell a stranger so, once."""
         if message.addressed:
             text = (
-                "You are not allowed to use this bot. Whoever runs it can let you in by adding "
-                f"{message.sender} to the allow list under [access] in ponder.toml."
+                f"{NOT_ALLOWED} Whoever runs it can let you in by adding {message.sender} "
+                "to the allow list under [access] in ponder.toml."
             )
             await self._refuse(message, "stranger", text, message.sender, 30 * DAY)
 

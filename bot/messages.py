@@ -19,6 +19,11 @@ class Place(Record):
     private: bool = False  # only a one-to-one DM with the bot is
     handle: str | None = None  # the platform's own way back, such as a response_url
 
+    @classmethod
+    def of(cls, room: str) -> "Place":
+        platform, _, channel = room.partition(":")
+        return cls(platform=platform, channel=channel)
+
     @property
     def room(self) -> str:
         return f"{self.platform}:{self.channel}"

@@ -20,6 +20,7 @@ T = TypeVar("T")
 TERMINAL = "terminal"
 GROUP_PREFIX = "slack:S"
 PROFILE_SECONDS, GROUP_SECONDS = 600, 60
+NOT_ALLOWED = "You are not allowed to use this bot."
 
 
 @dataclass(frozen=True)

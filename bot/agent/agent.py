@@ -11,15 +11,15 @@ from bot.agent.loop import Loop
 from bot.agent.reading.keywords import without_thinking
 from bot.agent.reading.turns import usage_of
 from bot.agent.settings import AgentSettings
+from bot.agent.situation import Situation
 from bot.agent.speaker import CALL_PING, Speaker, ping
-from bot.agent.steps import Entry, Turn, Usage
+from bot.agent.steps import Turn, Usage
 from bot.agent.task import Brief, Ending, Host, Journal, Toolbox
 from bot.models.errors import ModelError
 from bot.models.habits import Habits, Notes
 from bot.models.settings import EndpointSettings, ModelSettings
 from bot.models.wire import Request, unheard
 from bot.records import well_formed
-from tools.definition import Tool
 
 __all__ = ["Agent", "Notes", "open_agent"]
 
@@ -54,15 +54,8 @@ class Agent:
     async def run(self, brief: Brief, toolbox: Toolbox, journal: Journal, host: Host) -> Ending:
         return await Loop(self, self._settings, brief, toolbox, journal, host).run()
 
-    async def turn(
-        self,
-        brief: Brief,
-        tools: Sequence[Tool],
-        entries: Sequence[Entry],
-        show: Callable[[str], None],
-        deadline: float,
-    ) -> Turn:
-        return await self._first_that_works(lambda it: it.turn(brief, tools, entries, show, deadline))
+    async def turn(self, situation: Situation, show: Callable[[str], None], deadline: float) -> Turn:
+        return await self._first_that_works(lambda it: it.turn(situation, show, deadline))
 
     async def complete(self, prompt: str) -> tuple[str, Usage]:
         """One question with no tools. Raises ModelError."""
@@ -79,7 +72,7 @@ class Agent:
         await speaker.endpoint.learn(**dict(Habits()))
         async with self._time_limit() as deadline:
             brief = Brief(question=CALL_PING, now=datetime.now(UTC))
-            turn = await speaker.turn(brief, [ping], [], lambda _: None, deadline)
+            turn = await speaker.turn(Situation(brief, [ping]), lambda _: None, deadline)
         did = "calls tools" if turn.calls else "answers, but did not call the test tool,"
         return f"{speaker.endpoint.name} {did} under the {await speaker.protocol()} protocol."
 

@@ -9,9 +9,9 @@ from typing import Protocol
 from bot.agent.quoting import cut, dumps
 from bot.agent.reading.reader import read
 from bot.agent.settings import AgentSettings
+from bot.agent.situation import Situation
 from bot.agent.steps import (
     Call,
-    Entry,
     Limit,
     Observation,
     Spent,
@@ -26,7 +26,7 @@ from bot.agent.task import Brief, Ending, Excerpt, Host, Journal, Toolbox
 from bot.models.errors import ModelError
 from bot.records import shorten
 from bot.replies.literal import code_block
-from tools.definition import EVERYONE, Tool
+from tools.definition import EVERYONE
 
 CLOSING_SECONDS = 60  # at most, for the answer after a limit
 CLOSING = "No more tools can be used. Answer from what was found, and say what is still unknown."
@@ -43,15 +43,8 @@ LIMITS: dict[Limit, str] = {
 
 
 class Model(Protocol):
-    async def turn(
-        self,
-        brief: Brief,
-        tools: Sequence[Tool],
-        entries: Sequence[Entry],
-        show: Callable[[str], None],
-        deadline: float,
-    ) -> Turn:
-        """The next turn after these entries. Raises ModelError."""
+    async def turn(self, situation: Situation, show: Callable[[str], None], deadline: float) -> Turn:
+        """The next turn. Raises ModelError."""
 
 
 @dataclass(frozen=True)
@@ -78,23 +71,20 @@ class Loop:
             elif self._keeps_failing():
                 return Ending(status="failed", error=UNREADABLE)
             else:
+                situation = Situation(self.brief, self.toolbox.tools, self.journal.entries)
                 try:
-                    turn = await self._ask(
-                        self.brief, self.toolbox.tools, self.journal.entries, self._time_left()
-                    )
+                    turn = await self._ask(situation, self._time_left())
                 except ModelError as error:
                     return Ending(status="failed", error=str(error))
                 await self.journal.append(self._within_limits(turn))
 
-    async def _ask(
-        self, brief: Brief, tools: Sequence[Tool], entries: Sequence[Entry], seconds: float
-    ) -> Turn:
+    async def _ask(self, situation: Situation, seconds: float) -> Turn:
         clock = asyncio.get_running_loop().time
         async with self.host.model_slot():
             started = clock()
             try:
                 async with asyncio.timeout(seconds):
-                    turn = await self.model.turn(brief, tools, entries, self.host.draft, started + seconds)
+                    turn = await self.model.turn(situation, self.host.draft, started + seconds)
             except TimeoutError:
                 self.host.draft("")
                 turn = Turn(limit="time")
@@ -128,9 +118,9 @@ class Loop:
                 excerpts=[*self.brief.excerpts, *excerpts],
                 instructions=f"{self.brief.instructions}\n\n{CLOSING}".strip(),
             )
-            fit = [Turn(squeeze=last.squeeze, blind=last.blind)]
+            afresh = Situation(brief, (), [Turn(squeeze=last.squeeze, blind=last.blind)])
             try:
-                turn = await self._ask(brief, (), fit, min(CLOSING_SECONDS, self.settings.max_seconds))
+                turn = await self._ask(afresh, min(CLOSING_SECONDS, self.settings.max_seconds))
             except ModelError:
                 self.host.draft("")
         notice = f"*I stopped at {LIMITS[limit].format(self.settings)}, so this may be incomplete.*"

@@ -1,6 +1,7 @@
 """Gets one turn out of one model, giving up whatever its server turns out not to take."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from bot.agent.checks.standing import keep_score
@@ -13,12 +14,11 @@ from bot.agent.reading.draft import Draft
 from bot.agent.reading.turns import text_of, turn_of, usage_of
 from bot.agent.settings import AgentSettings
 from bot.agent.situation import Situation
-from bot.agent.steps import Entry, Turn, Usage
-from bot.agent.task import Brief
+from bot.agent.steps import Turn, Usage
 from bot.models.errors import ModelError
 from bot.models.settings import ProtocolName
 from bot.models.wire import Completion, Request, unheard
-from tools.definition import Tool, tool
+from tools.definition import tool
 
 if TYPE_CHECKING:
     from bot.models.endpoint import Endpoint
@@ -48,16 +48,9 @@ class Speaker:
         chosen = self.endpoint.settings.protocol
         return (await self.endpoint.habits()).protocol or "native" if chosen == "auto" else chosen
 
-    async def turn(
-        self,
-        brief: Brief,
-        tools: Sequence[Tool],
-        entries: Sequence[Entry],
-        show: Callable[[str], None],
-        deadline: float,
-    ) -> Turn:
-        habits = await self.endpoint.habits()
-        situation = Situation(brief, tools, entries, habits.standing)
+    async def turn(self, situation: Situation, show: Callable[[str], None], deadline: float) -> Turn:
+        habits, tools = await self.endpoint.habits(), situation.tools
+        situation = replace(situation, standing=habits.standing)
         usual = await self.protocol() if tools else "native"
         on_trial = self._auto and tools and usual in ("native", "schema") and not self.endpoint.is_openai
         needed = remedy(situation) if on_trial else None

@@ -51,20 +51,19 @@ def _brief(run: Run, recalled: Recalled, context: Context) -> Brief:
     room = settings.memory.history_tokens - estimate_tokens(recalled.summary.text)
     earlier = history.newest(recalled.history, room)
     runbook = settings.alerts.runbook if settings.alerts and message.origin == "alert" else ""
-    left = recalled.spending.left
+    if (left := recalled.spending.left) is not None:
+        left += run.journal.usage.tokens  # the agent counts these itself
     return Brief(
         question=context.text or NO_WORDS,
         now=datetime.now(recalled.time_zone),
-        speaker="" if message.place.private else run.asker.name,
+        speaker=run.speaker,
         instructions=f"{settings.channel(message.place.room).instructions}\n{runbook}".strip(),
         facts=[facts[n] for n in choose_facts(facts, context.text, settings.memory.fact_tokens)],
         summary=recalled.summary.text,
         history=[history.as_seen_by(run.asker.roles, exchange) for exchange in earlier],
         excerpts=context.excerpts,
         images=context.images,
-        tokens_left=None
-        if left is None
-        else left + run.journal.usage.tokens,  # the agent counts these itself
+        tokens_left=left,
     )
 
 

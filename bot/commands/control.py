@@ -7,6 +7,7 @@ from bot.intake import lane_of
 from bot.memory.history import withhold
 from bot.messages import Click
 from bot.ops import cards
+from bot.people import NOT_ALLOWED
 from bot.platform import PlatformError
 from bot.replies.trace import full_text
 from bot.runs.journal import Transcript
@@ -84,7 +85,7 @@ async def _take(run: Run, pressed: Click) -> str:
     if pressed.action in ("approve", "deny"):
         return await cards.take_click(run, pressed)
     if not run.asker.allowed:
-        return cards.NOT_ALLOWED
+        return NOT_ALLOWED
     journal = await Transcript.read(run.bot.store, pressed.value)
     # A click's data can be forged, so it counts only where the run's own conversation is.
     if not journal or journal.message.place.room != run.message.place.room:

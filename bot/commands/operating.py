@@ -28,14 +28,10 @@ async def approvals(run: Run, _: str) -> str:
                 lines.append(f"- {code(asked.tool)} {terms}")
             else:
                 elsewhere += 1
-    more = (
-        f"\n\n{elsewhere} more in other channels: ask me in a direct message to see where."
-        if elsewhere
-        else ""
-    )
-    return (
-        "Waiting for approval:\n\n" + "\n".join(lines) if lines else "No approval card is open here."
-    ) + more
+    listed = "Waiting for approval:\n\n" + "\n".join(lines) if lines else "No approval card is open here."
+    if elsewhere:
+        return f"{listed}\n\n{elsewhere} more in other channels: ask me in a direct message to see where."
+    return listed
 
 
 async def audit(run: Run, wanted: str) -> str:

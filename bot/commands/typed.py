@@ -31,12 +31,10 @@ async def run_tool(run: Run, text: str) -> Ending | str:
         typed=True,
         mistake=mistake,
     )
-    speaker = "" if run.message.place.private else run.asker.name
-    run.exchange = Exchange(speaker=speaker, question=run.bot.mask(f"/run {text}"), answer="")
+    run.exchange = Exchange(speaker=run.speaker, question=run.bot.mask(f"/run {text}"), answer="")
     run.earlier = recalled.history
-    run.notes += (await attachments.take_in(run, run.message.files, recalled.file_names)).notes(
-        run.message.files
-    )
+    attached = await attachments.take_in(run, run.message.files, recalled.file_names)
+    run.notes += attached.notes(run.message.files)
     if not run.journal.last(Turn):
         await run.journal.append(Turn(calls=(call,)))
     async with Progress(run).showing():

@@ -18,7 +18,7 @@ async def memory_keys(store: Store, person: str) -> list[str]:
     own, places_key = keys.person(person, "conversations"), facts.places_key(person)
     conversations, places = await store.batch(("ZRANGE", own, 0, -1), ("SMEMBERS", places_key))
     found = [key for conversation in conversations for key in history.keys_of(conversation)]
-    found += [f"{places_key}:{place}" for place in places]
+    found += [facts.key(person, place) for place in places]
     return [*found, places_key, own, keys.person(person, "time-zone")]
 
 

@@ -39,8 +39,12 @@ class Fact(Stored):
 
 
 def places_key(person: str) -> str:
-    """The set of places where a person has facts; each place's hash is named after it."""
+    """The set of places where a person has facts."""
     return keys.person(person, "facts")
+
+
+def key(person: str, place: str) -> str:
+    return f"{places_key(person)}:{place}"
 
 
 def place_of(message: Message) -> str:
@@ -55,9 +59,9 @@ def adding(person: str, text: str, place: str) -> list[Command]:
     fact = Fact(text=text, place=place, at=time.time())
     return [
         ("SADD", places_key(person), place),
-        ("HSETNX", f"{places_key(person)}:{place}", fact.id, fact.dump()),
+        ("HSETNX", key(person, place), fact.id, fact.dump()),
     ]
 
 
 def dropping(person: str, fact: Fact) -> Command:
-    return "HDEL", f"{places_key(person)}:{fact.place}", fact.id
+    return "HDEL", key(person, fact.place), fact.id

@@ -41,7 +41,7 @@ async def recall(run: Run) -> Recalled:
     return Recalled(
         facts=facts.parse(known),
         history=[Exchange.model_validate_json(line) for line in history],
-        summary=Summary.model_validate_json(summary) if summary else Summary(),
+        summary=Summary.model_validate_json(summary or "{}"),
         file_names=file_names,
         spending=spending.Spending.of(run.bot.settings.budget, counts),
         time_zone=run.time_zone(zone),

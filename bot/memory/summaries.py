@@ -43,16 +43,14 @@ def is_due(exchanges: Sequence[Exchange], budget: int) -> bool:
 async def summarise(bot: Bot, conversation: str, payer: str) -> None:
     history_key, summary_key = (keys.conversation(conversation, part) for part in ("history", "summary"))
     lines, stored = await bot.store.batch(("LRANGE", history_key, 0, -1), ("GET", summary_key))
-    exchanges, budget = (
-        [Exchange.model_validate_json(line) for line in lines],
-        bot.settings.memory.history_tokens,
-    )
+    exchanges = [Exchange.model_validate_json(line) for line in lines]
+    budget = bot.settings.memory.history_tokens
     kept = len(history.newest(exchanges[-history.SUMMARISE_AT // 2 :], budget // 3))
     # Oldest first and a prompt's worth at most, so that a backlog cannot overflow the model.
     count = len(history.newest(exchanges[: len(exchanges) - kept][::-1], 2 * budget))
     if not count or isinstance(bot.agent, str):
         return
-    before = history.Summary.model_validate_json(stored) if stored else history.Summary()
+    before = history.Summary.model_validate_json(stored or "{}")
     said = "\n\n".join(_as_text(history.as_seen_by([EVERYONE], exchange)) for exchange in exchanges[:count])
     try:
         async with bot.slots.hold(time.time()):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from bot.models.errors import Refusal
 from bot.models.settings import EndpointSettings
-from bot.models.wire import DONE, Completion, RawCall, Request
+from bot.models.wire import DONE, FILTERED, Completion, RawCall, Request
 from tools.definition import Json
 
 PATH = "/chat/completions"
@@ -92,7 +92,7 @@ class Reader:
             if finish == "error":
                 raise Refusal(choice.get("error") or {})
             if finish == "content_filter":
-                raise Refusal("Its content filter stopped the reply.", 400)
+                raise Refusal(FILTERED, 400)
             self.ended, self._reply.cut_off = True, finish == "length"
         return self._add(choice.get("delta") or choice.get("message") or {})
 

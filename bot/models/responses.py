@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from bot.models.errors import Refusal
 from bot.models.settings import EndpointSettings
-from bot.models.wire import DONE, Completion, RawCall, Request
+from bot.models.wire import DONE, FILTERED, Completion, RawCall, Request
 from tools.definition import Json
 
 PATH = "/responses"
@@ -75,7 +75,7 @@ class Reader:
 
     def _end(self, response: Json) -> str:
         if (response.get("incomplete_details") or {}).get("reason") == "content_filter":
-            raise Refusal("Its content filter stopped the reply.", 400)
+            raise Refusal(FILTERED, 400)
         self.ended = True
         self._items = self._items or response.get("output") or []
         usage = response.get("usage") or {}

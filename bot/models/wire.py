@@ -16,6 +16,7 @@ MOST_BYTES = 64 << 20
 DEEPEST = 40
 DONE: Json = {"type": "done"}
 BROKE_OFF = "The model's reply broke off."
+FILTERED = "Its content filter stopped the reply."
 
 Listener = Callable[[str], bool]  # hears each piece of text; True ends the reply there
 

@@ -30,9 +30,8 @@ class Refusal(Exception):
 async def execute(call: Call, tool: Tool, context: CallContext) -> None:
     """The call's arguments are the validated ones."""
     run = context.run
-    await run.journal.append(
-        Started(call=call.id, write=tool.effect == "write")
-    )  # only with the lease in hand
+    # Fails unless this worker still holds the run.
+    await run.journal.append(Started(call=call.id, write=tool.effect == "write"))
     began = time.monotonic()
     try:
         outcome, result = await _attempt(tool, call.arguments, context)

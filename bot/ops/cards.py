@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from bot import keys
 from bot.messages import Click
-from bot.people import platform_of
+from bot.people import NOT_ALLOWED, platform_of
 from bot.replies.literal import code, code_block, literal
 from bot.replies.reply import Button, Reply
 from bot.runs.delivery import message_id, reply_name
@@ -19,7 +19,7 @@ from bot.store import DAY
 from tools.definition import Json
 
 MOST_CALL_CHARACTERS = 2500  # the card must show the whole call in one message
-NOT_ALLOWED = "You are not allowed to use this bot."
+GONE = "That request is no longer on record."
 OUTCOMES = {
     "approved": "Approved by {who}",
     "denied": "Denied by {who}",
@@ -110,7 +110,7 @@ async def take_click(run: Run, click: Click) -> str:
     journal = await Transcript.read(run.bot.store, target)
     asked = next((a for a in journal.all(Asked) if str(a.round) == number), None) if journal else None
     if not journal or not asked or asked.place.room != run.message.place.room:
-        return "That request is no longer on record."
+        return GONE
     if not journal.last(Decided, round=asked.round):
         if time.time() > asked.expires:
             journal = await run.bot.approvals.decide(journal, asked, "expired")
@@ -131,7 +131,7 @@ async def take_click(run: Run, click: Click) -> str:
             verdict: Verdict = "approved" if click.action == "approve" else "denied"
             journal = await run.bot.approvals.decide(journal, asked, verdict, **who)
     if not journal or not (decided := journal.last(Decided, round=asked.round)):
-        return "That request is no longer on record."
+        return GONE
     if decided.click in ("", run.id):  # or impatient clicks would each spend an edit on the same outcome
         await settle(run, journal, asked, click.message)
     return "" if decided.click == run.id else f"That is settled already. {outcome_text(decided)}."

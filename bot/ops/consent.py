@@ -84,10 +84,9 @@ def _card_place(run: Run, tool: Tool, approval: Approval) -> Place:
         return place
     if place.platform == TERMINAL:
         raise Refusal(f"{needs}, which cannot be asked for from a terminal.", "no second person")
-    for room in run.bot.settings.approvals.channel:
-        platform, _, channel = room.partition(":")
-        if platform == place.platform:
-            return Place(platform=platform, channel=channel)
+    for channel in map(Place.of, run.bot.settings.approvals.channel):
+        if channel.platform == place.platform:
+            return channel
     remedy = "Ask in a channel, or have an approvals channel set in ponder.toml ([approvals] channel)."
     raise Refusal(f"{needs}, and nobody else can see a direct message. {remedy}", "no second person")
 

@@ -82,11 +82,10 @@ def _digest(value: object) -> str:
 
 async def enqueue(intake: Intake, settings: Alerts, notification: Notification) -> bool:
     """False: too many are waiting, and the sender should try again."""
-    platform, _, channel = settings.channel.partition(":")
     message = Message(
         id=uuid4().hex,
         sender=SENDER,
-        place=Place(platform=platform, channel=channel),
+        place=Place.of(settings.channel),
         conversation=f"{settings.channel}:alert:{notification.group}",
         sent_at=time.time(),
         origin="alert",

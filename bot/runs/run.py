@@ -33,6 +33,11 @@ class Run:
     def reply_name(self) -> str:
         return reply_name(self.journal.round)
 
+    @property
+    def speaker(self) -> str:
+        """The asker's name, where the model must tell people apart."""
+        return "" if self.message.place.private else self.asker.name
+
     @cached_property
     def tools_here(self) -> dict[str, Tool]:
         """Those of this channel, whatever the asker's roles."""
