@@ -18,8 +18,8 @@ def private_file(path: Path) -> Iterator[IO[str]]:
     """It has mode 600, and appears whole or not at all. `-` is standard output."""
     try:
         if path == STANDARD:
-            yield sys.stdout
-            sys.stdout.flush()
+            with open(sys.stdout.fileno(), "w", encoding="utf-8", closefd=False) as file:  # in any locale
+                yield file
         elif path.exists() and not path.is_file():  # a pipe or a device must not be replaced
             with path.open("w", encoding="utf-8") as file:
                 yield file

@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
 import gc
+import io
 import sys
 from collections.abc import Coroutine
 from pathlib import Path
@@ -68,6 +69,8 @@ def _options(
 ) -> None:
     # By default the collector scans all that was imported, and every live run, again and again.
     gc.set_threshold(20_000, 10, 10)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # the locale may lack some of an answer's characters
 
 
 @app.command()

@@ -6,21 +6,20 @@ from datetime import UTC, datetime
 from html import escape
 from importlib.resources import files
 
-from markdown_it import MarkdownIt
+from markdown_it.renderer import RendererHTML
 
 from adapters.terminal.screen import printable
 from bot.records import shorten
+from bot.replies.dialect import Dialect, TooIntricate
 from bot.runs.journal import Transcript
 from bot.runs.timeline import Span, duration, status_of, timeline
 
 STYLE = files(__package__).joinpath("trace_page.css").read_text("utf-8")
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 # A link stays as it was written, so that it cannot pass for another, and a picture is not fetched.
-MARKDOWN = (
-    MarkdownIt("commonmark", {"html": False, "breaks": True})
-    .enable(["table", "strikethrough"])
-    .disable(["link", "image", "autolink", "reference"])
-)
+MARKDOWN = Dialect().disable(["link", "image", "autolink"])
+MARKDOWN.options["breaks"] = True
+MARKDOWN.add_render_rule("url", RendererHTML.text)
 LONG_QUESTION = 200
 WAIT_SHARE = 0.3  # the most that a wait for approval is drawn as, against the rest of the run
 
@@ -144,8 +143,15 @@ def _answer(journal: Transcript, mask: Callable[[str], str]) -> str:
     if not (ending := journal.ending) or not (ending.answer or ending.error):
         return ""
     answer = printable(mask(ending.answer))
-    parts = [tag("pre", answer) if journal.received.command == "run" else Html(MARKDOWN.render(answer))]
+    parts = [tag("pre", answer) if journal.received.command == "run" else _rendered(answer)]
     parts += [tag("p", ending.error, kind="error")] if ending.error else []
     if sources := [tag("li", f"{each.title} ", tag("small", mask(each.url))) for each in journal.sources]:
         parts += [tag("h3", "Sources"), tag("ul", *sources)]
     return tag("section", tag("h2", "Answer"), tag("div", *parts, kind="card answer"))
+
+
+def _rendered(markdown: str) -> Html:
+    try:
+        return Html(MARKDOWN.render(markdown))
+    except TooIntricate:
+        return tag("pre", markdown)

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import re
 from html.parser import HTMLParser
@@ -90,6 +91,12 @@ def test_text_stays_text_in_the_page():
     assert not re.search(r"\x1b|url\(|@import", html)
 
 
+def test_the_page_reads_an_answer_as_the_chat_does():
+    text = "2*3*4 in __init__.py at https://a.example/_b_/c"
+    assert f"<p><strong>So</strong> {text}</p>" in page(journal_with(f"**So** {text}"), str)
+    assert page(journal_with("*a* " * 10_000), str).count("<em>") == 0  # too much markup to read
+
+
 async def test_runs_are_listed_and_shown_and_a_private_one_only_on_record(rig, telegram):
     await rig.start()
     await rig.talk(telegram, BOB, "erased soon")
@@ -114,6 +121,13 @@ async def test_runs_are_listed_and_shown_and_a_private_one_only_on_record(rig, t
     assert [row["question"] for row in json.loads(listed)] == ["my diagnosis"]
     audited = [(entry["tool"], entry["arguments"]) for entry in await rig.audit()]
     assert audited == [("trace --private", {"runs": [private]})] * 2
+
+
+async def test_a_locale_without_unicode_stops_no_command_and_spoils_no_page(rig):
+    await rig.redis.rpush(keys.journal("ab12"), journal_with("广州").received.dump())
+    rig.env["PYTHONIOENCODING"] = "ascii"
+    shown, written = await asyncio.gather(rig.cli("trace", "ab"), rig.cli("trace", "ab", "--html"))
+    assert (shown[0], "??" in shown[1], written[0], "广州" in written[1]) == (0, True, 0, True)
 
 
 async def test_an_id_must_name_exactly_one_run(rig):
