@@ -1,6 +1,7 @@
 """The checks that `ponder doctor` and `ponder init` share, and how their findings are shown."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable, Iterable
 
 from rich.console import Console
@@ -14,6 +15,7 @@ from bot.models.errors import ModelError
 from bot.people import platform_of
 from bot.platform import PlatformError
 from bot.settings.load import Loaded
+from bot.settings.needs import platforms_with_a_token
 from bot.settings.schema import Settings
 from tools.table import SettingsError
 
@@ -29,6 +31,12 @@ class NoNotes:
     async def recall(self, key: str) -> None: ...
 
     async def note(self, key: str, value: str) -> None: ...
+
+
+def mute_log(settings: Settings) -> None:
+    """Unless a level is set: it would only repeat the findings, with tracebacks."""
+    if "log_level" not in settings.server.model_fields_set:
+        logging.disable(logging.ERROR)
 
 
 async def guarded(subject: str, check: Check, remedy: str, seconds: float) -> list[Finding]:
@@ -53,8 +61,7 @@ async def model(loaded: Loaded, notes: Notes) -> list[Finding]:
 
 def closed_platforms(settings: Settings, allow: Iterable[str]) -> list[str]:
     """Those that have a token, but nobody who is allowed in."""
-    tokens = {"slack": settings.slack.bot_token, "telegram": settings.telegram.bot_token}
-    return [name for name, token in tokens.items() if token and name not in map(platform_of, allow)]
+    return [name for name in platforms_with_a_token(settings) if name not in map(platform_of, allow)]
 
 
 def show(findings: Iterable[Finding], mask: Callable[[str], str]) -> None:

@@ -19,10 +19,10 @@ from bot.platform import Inlet, Platform
 from bot.queue.engine import open_queue
 from bot.services import Bot
 from bot.settings.load import Loaded
-from bot.settings.schema import Settings, check_for_serving
+from bot.settings.needs import check_for_serving, check_for_working
+from bot.settings.schema import Settings
 from bot.store import open_store
 from bot.worker import assemble, open_toolset, working
-from tools.table import SettingsError
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +48,8 @@ async def deployed(loaded: Loaded, *, listen: bool, work: bool) -> AsyncIterator
     settings = loaded.settings
     if listen:
         check_for_serving(settings)
+    else:
+        check_for_working(settings)
     async with AsyncExitStack() as stack:
         connected = await _connect_platforms(stack, settings)
         bot = await _open_bot(stack, loaded, connected, work=work)
@@ -101,10 +103,6 @@ async def _connect_platforms(stack: AsyncExitStack, settings: Settings) -> Conne
             telegram,
             lambda inlet: telegram_listener.Listener(telegram, settings.telegram, inlet),
         )
-    if not connected:
-        raise SettingsError("A worker posts the replies, so it needs SLACK_BOT_TOKEN or TELEGRAM_BOT_TOKEN.")
-    if settings.alerts and settings.alerts.channel.partition(":")[0] not in connected:
-        raise SettingsError(f"alerts.channel names {settings.alerts.channel}, whose platform has no token.")
     return connected
 
 

@@ -1,7 +1,6 @@
 """`ponder doctor`: try everything that the settings name, side by side."""
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Iterator
 from contextlib import AsyncExitStack
 
@@ -14,7 +13,8 @@ from bot import keys, store_checkup
 from bot.findings import Finding
 from bot.secrets import Mask
 from bot.settings.load import Loaded
-from bot.settings.schema import Settings, Telegram, check_for_serving
+from bot.settings.needs import check_for_serving
+from bot.settings.schema import Settings, Telegram
 from bot.store import Store
 from bot.worker import open_toolset
 from tools import checkup as built_in
@@ -24,6 +24,7 @@ from tools.table import SettingsError
 
 SETTINGS_REMEDY = "Mend that in .env or ponder.toml; docs/settings.md lists every setting."
 REDIS_REMEDY = "Check REDIS_URL and that the server is running; unset it to use the embedded one."
+EMBEDDED_REMEDY = "This is the embedded server. Try another PONDER_DATA_DIR, or set REDIS_URL to your own."
 NETWORK_REMEDY = "Check its address, the network and any proxy; --timeout allows more time."
 
 
@@ -34,23 +35,26 @@ async def doctor(seconds: float) -> int:
         remedy = f"{SETTINGS_REMEDY} Nothing else can be checked until then."
         checks.show([Finding("Settings", False, str(error), remedy)], str)
         return 1
-    logging.getLogger("tools").setLevel(logging.CRITICAL)  # it would only repeat the findings
+    checks.mute_log(loaded.settings)
+    store: Store | None = None
     failures = 0
-    async with AsyncExitStack() as stack:
-        stores: list[Store] = []
 
-        async def redis() -> list[Finding]:
-            stores.append(await stack.enter_async_context(connect_store(loaded.settings)))
-            return await store_checkup.checkup(stores[0])
+    def report(findings: list[Finding]) -> None:
+        nonlocal failures
+        checks.show(findings, Mask(loaded.secrets))
+        failures += sum(not finding.ok for finding in findings)
 
-        first = [*_settings(loaded.settings), *await guarded("Redis", redis(), REDIS_REMEDY, seconds)]
-        checks.show(first, mask := Mask(loaded.secrets))
-        failures += sum(not finding.ok for finding in first)
-        store = stores[0] if stores else None
-        async with asyncio.TaskGroup() as group:
-            for task in [group.create_task(guarded(*check, seconds)) for check in _checks(loaded, store)]:
-                checks.show(findings := await task, mask)
-                failures += sum(not finding.ok for finding in findings)
+    async def redis() -> list[Finding]:
+        nonlocal store
+        store = await stack.enter_async_context(connect_store(loaded.settings))
+        return await store_checkup.checkup(store)
+
+    report(list(_settings(loaded.settings)))
+    async with AsyncExitStack() as stack, asyncio.TaskGroup() as group:
+        remedy = REDIS_REMEDY if loaded.settings.server.redis_url else EMBEDDED_REMEDY
+        report(await guarded("Redis", redis(), remedy, seconds))
+        for task in [group.create_task(guarded(*check, seconds)) for check in _checks(loaded, store)]:
+            report(await task)
     print(f"\n{failures} failed." if failures else "\nAll is well.")
     return 1 if failures else 0
 

@@ -22,6 +22,7 @@ from bot.models.settings import OPENAI_URL
 from bot.people import GROUP_PREFIX, platform_of
 from bot.records import shorten
 from bot.settings.ids import People
+from bot.settings.needs import platforms_with_a_token
 from bot.settings.schema import Access, Settings
 from tools.table import SettingsError
 from tools.text import decode
@@ -36,6 +37,7 @@ The bot token is under OAuth & Permissions. Make the app-level token under
 Basic Information > App-Level Tokens, with the scope connections:write."""
 TELEGRAM = "Send /newbot to https://t.me/BotFather, which answers with a token."
 ACCESS = """slack:* is your workspace's full members; one person is slack:U012AB3CD or telegram:12345.
+Name everybody, as in: slack:*, telegram:12345
 The bot tells a stranger their id, so you can add people to ponder.toml later."""
 DOTENV, TOML = Path(".env"), Path("ponder.toml")
 DEFAULT_ALLOW = f"allow = {json.dumps(Access().allow)}"
@@ -61,6 +63,7 @@ def _check_folder() -> None:
 async def _set_up() -> None:
     loaded = start(quiet=True)
     interview, settings = Interview(loaded), loaded.settings
+    checks.mute_log(settings)
     print(WELCOME.format(folder=Path.cwd()))
     parts: dict[str, tuple[object, Callable[[Interview], Awaitable[None]]]] = {
         "Model": (settings.model.name or settings.model.api_key, _model),
@@ -77,7 +80,7 @@ async def _set_up() -> None:
         else:
             await interview.go_through(part)
     settings = interview.loaded().settings
-    serves = settings.slack.bot_token or settings.telegram.bot_token
+    serves = platforms_with_a_token(settings)
     is_new = "PONDER_CONFIG" not in loaded.environment and not _is_taken(TOML)
     allow = await _access(interview, settings) if is_new and serves else settings.access.allow
     interview.heading("Done")
@@ -157,7 +160,7 @@ async def _access(interview: Interview, settings: Settings) -> tuple[str, ...]:
             "Ids, with commas", default="slack:*" if settings.slack.bot_token else ""
         )
         try:
-            people = TypeAdapter(People).validate_python(re.sub(r"(?<![:\s])\s+", ",", answer))
+            people = TypeAdapter(People).validate_python(answer)
         except ValidationError as error:
             mistake = error.errors()[0]
             raise Retry(f"{mistake['input']} {mistake['msg'].removeprefix('Value error, ')}") from None

@@ -15,6 +15,7 @@ EXAMPLES = {
     "person": '"slack:U012AB3CD" (Copy member ID) or "telegram:12345" (the bot tells a stranger)',
     "room": '"slack:C012AB3CD" (at the foot of the channel\'s details) or "telegram:-10012345"',
 }
+SEPARATOR = re.compile(r",|(?<![:\s])\s+(?![:\s]|[^<]*>)")  # not in "slack: U1" or "<@U1|Ann Lee>"
 
 
 def _read_id(kind: str, written: object) -> str:
@@ -37,9 +38,9 @@ def _read_id(kind: str, written: object) -> str:
 
 
 def _listed(written: object) -> object:
-    """One id, or several with commas between them, for a list."""
+    """One id, or several with commas or spaces between them, for a list."""
     if isinstance(written, str | int):
-        return [part for part in str(written).split(",") if part.strip()]
+        return [part for part in SEPARATOR.split(str(written)) if part.strip()]
     return written
 
 

@@ -1,10 +1,18 @@
 """Every setting. Tables that belong to a model or a tool are defined beside it."""
 
 from difflib import get_close_matches
-from typing import Literal, Self
-from zoneinfo import ZoneInfo
+from typing import Any, Literal, Self
+from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator, model_validator
+from pydantic import (
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
 from bot.agent.settings import AgentSettings
 from bot.models.settings import ModelSettings
@@ -13,7 +21,7 @@ from bot.settings.ids import People, RoomId, Rooms
 from tools.definition import EVERYONE
 from tools.ops.settings import CommandSettings, McpSettings, PacksSettings
 from tools.settings import ToolsSettings
-from tools.table import Located, Secret, SettingsError, Table
+from tools.table import Located, Secret, Table
 
 
 class Access(Table):
@@ -74,6 +82,12 @@ class Memory(Table):
     """Of a thread in a prompt, and again of attachments."""
     time_zone: ZoneInfo | None = None
     """For people whose platform names none and who have not used `/timezone`. Default: this machine's."""
+
+    @field_validator("time_zone", mode="before")
+    @classmethod
+    def _in_any_case(cls, written: object) -> object:
+        wanted = "_".join(str(written).lower().split())
+        return next((zone for zone in available_timezones() if zone.lower() == wanted), written)
 
 
 class Channel(Table):
@@ -174,6 +188,14 @@ class Settings(Table):
     telegram: Telegram = Telegram()
     server: Server = Server()
 
+    @field_validator("channels", mode="wrap")
+    @classmethod
+    def _each_channel_once(cls, written: Any, read: ValidatorFunctionWrapHandler) -> Any:
+        """Otherwise the later table would quietly lift what the earlier one restricts."""
+        if len(channels := read(written)) < len(written):
+            raise ValueError("names one channel twice, in two spellings")
+        return channels
+
     @model_validator(mode="after")
     def _roles_are_spelt_alike(self) -> Self:
         """A role that nobody holds yet is fine, but one that is nearly another would lock people out."""
@@ -194,26 +216,3 @@ class Settings(Table):
     def channel(self, room: str) -> Channel:
         """The settings of a room such as `slack:C1`, which `[channels.C1]` names too."""
         return self.channels.get(room) or Channel()
-
-
-def check_for_serving(settings: Settings) -> None:
-    """Refuse settings with which `ponder serve` would hear nothing. Other commands do not listen."""
-    slack, telegram = settings.slack, settings.telegram
-    if not slack.bot_token and (slack.app_token or slack.signing_secret):
-        raise SettingsError(
-            "SLACK_BOT_TOKEN is not set, and Slack's other settings are of no use without it."
-        )
-    if not (slack.bot_token or telegram.bot_token):
-        raise SettingsError("Set SLACK_BOT_TOKEN or TELEGRAM_BOT_TOKEN; `ponder init` helps with both.")
-    if slack.bot_token and not (slack.app_token or slack.signing_secret):
-        raise SettingsError(
-            "Set SLACK_APP_TOKEN for Socket Mode, or SLACK_SIGNING_SECRET for events over HTTP."
-        )
-    listeners = {
-        "SLACK_SIGNING_SECRET without SLACK_APP_TOKEN": slack.signing_secret and not slack.app_token,
-        "TELEGRAM_WEBHOOK_URL": telegram.bot_token and telegram.webhook_url,
-        "[alerts]": settings.alerts,
-    }
-    for setting, listens in listeners.items():
-        if listens and not settings.server.http:
-            raise SettingsError(f"{setting} needs a port: set PONDER_HTTP, for example to 0.0.0.0:8080.")

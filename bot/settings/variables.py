@@ -2,12 +2,13 @@
 
 import io
 import logging
+import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 
 from dotenv.parser import parse_stream
 
-from tools.table import REFERENCE, SettingsError
+from tools.table import SettingsError
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +34,14 @@ VARIABLES = {
     "TELEGRAM_WEBHOOK_SECRET": "telegram.webhook_secret",
 }
 KNOWN = (*VARIABLES, "PONDER_CONFIG")
+OTHER_PROGRAMS_NAMES = {
+    "OPENAI_API_BASE": "OPENAI_BASE_URL",
+    "OPENAI_MODEL": "PONDER_MODEL",
+    "SLACK_TOKEN": "SLACK_BOT_TOKEN",
+    "TELEGRAM_TOKEN": "TELEGRAM_BOT_TOKEN",
+}
+# A bare $NAME counts only as the whole value, since a password may hold a $.
+REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}|^\$(\w+)$")
 # `docker --env-file` keeps quotes, and a value that was copied from a page brings curly ones or blanks.
 PADDING = " \t\r\n\u00a0\u200b\ufeff\"'“”‘’"
 
@@ -48,14 +57,23 @@ def merge_environment(dotenv: str, real: Mapping[str, str]) -> dict[str, str]:
             raise SettingsError(f"Line {number} of .env must be NAME=value, with its quotes closed.")
         if line.key:
             name = line.key.upper() if line.key.upper() in KNOWN else line.key
-            written[name] = REFERENCE.sub(
-                lambda found: real.get(found[1]) or written.get(found[1], found[0]), line.value or ""
-            )
+            written[name] = _filled_in(line.value or "", written | real)
     merged = _tidied(written) | real
     for name in written.keys() - KNOWN:
-        if (nearest := get_close_matches(name.upper(), KNOWN, 1, 0.88)) and nearest[0] not in merged:
+        nearest = get_close_matches(OTHER_PROGRAMS_NAMES.get(name.upper(), name.upper()), KNOWN, 1, 0.88)
+        if nearest and nearest[0] not in merged:
             log.warning("%s in .env is not a setting; did you mean %s?", name, nearest[0])
     return merged
+
+
+def _filled_in(value: str, variables: Mapping[str, str]) -> str:
+    """Unlike python-dotenv, this leaves a reference to nothing standing, so that a complaint can name it."""
+
+    def look_up(reference: re.Match[str]) -> str:
+        name, default = reference[1] or reference[3], reference[2]
+        return variables.get(name, reference[0]) if default is None else variables.get(name) or default
+
+    return REFERENCE.sub(look_up, value)
 
 
 def _tidied(variables: Mapping[str, str]) -> dict[str, str]:

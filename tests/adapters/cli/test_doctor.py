@@ -56,6 +56,13 @@ async def test_no_failure_hides_another(rig):
         assert part in out
 
 
+async def test_a_wrong_address_or_folder_gets_its_own_remedy_and_no_traceback(rig, telegram):
+    del rig.env["REDIS_URL"]
+    rig.env |= {"TELEGRAM_API_URL": rig.model.url, "PONDER_DATA_DIR": "ponder.toml"}
+    _, out, err = await rig.cli("doctor")
+    assert ("FAIL Telegram token" in out, "Try another PONDER_DATA_DIR" in out, err) == (True, True, "")
+
+
 async def test_bad_settings_are_a_finding(rig):
     rig.configure(f'[model]\ntemprature = "{KEY}"')
     status, out, failed = await doctor(rig)

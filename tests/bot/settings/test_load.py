@@ -1,7 +1,7 @@
 import pytest
 
 from bot.settings.load import load_settings
-from bot.settings.schema import check_for_serving
+from bot.settings.needs import check_for_serving
 from bot.settings.variables import VARIABLES
 from tools.table import SettingsError
 
@@ -76,6 +76,8 @@ def test_files_from_windows(load, encoding):
         "slack_bot_token='xoxb-1-hidden'",
         "SLACK_BOT_TOKEN=“xoxb-1-hidden”\u00a0",
         "PART=hidden\nSLACK_BOT_TOKEN=xoxb-1-${PART}",
+        "PART=\nSLACK_BOT_TOKEN=xoxb-${UNSET:-1}-${PART:-hidden}",
+        "WHOLE=xoxb-1-hidden\nSLACK_BOT_TOKEN=$WHOLE",
     ],
 )
 def test_ways_to_write_a_variable(load, line):
@@ -86,9 +88,20 @@ def test_an_example_copied_from_a_page(load):
     assert load(TOML.replace(" ", "\u00a0")) == load(TOML)
 
 
-def test_a_misspelt_variable_is_pointed_out(load, caplog):
-    load(dotenv="PONDER_MODLE=x\nDATABASE_URL=y")
-    assert caplog.messages == ["PONDER_MODLE in .env is not a setting; did you mean PONDER_MODEL?"]
+def test_a_dollar_in_a_secret_stays(load):
+    assert setting(load(dotenv="A=1\nOPENAI_API_KEY=pa$A"), "model.api_key") == "pa$A"
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"), [("PONDER_MODLE", "PONDER_MODEL"), ("OPENAI_API_BASE", "OPENAI_BASE_URL")]
+)
+def test_a_misnamed_variable_is_pointed_out(load, caplog, written, meant):
+    load(dotenv=f"{written}=x\nDATABASE_URL=y")
+    assert caplog.messages == [f"{written} in .env is not a setting; did you mean {meant}?"]
+
+
+def test_a_time_zone_in_any_case(load):
+    assert load("memory.time_zone = 'america/new york'").settings.memory.time_zone.key == "America/New_York"
 
 
 def test_keys_and_choices_in_any_case_but_own_names_as_written(load):
@@ -104,6 +117,7 @@ def test_ids_as_people_write_them(load):
         access.allow = [11, " Telegram: 12 ", "u012ab", "SLACK:@u013", "<@U014|ann>",
             "terminal:Ann", "matrix:x"]
         roles.ops = "11, slack:S01"
+        roles.spaced = "Telegram : 11 <@U014|Ann Lee>  slack: S01"
         roles.deploy = { members = [11], channels = [-100, "#c01"] }
         approvals.channel = "C02"
         channels.c03.follow_ups = true
@@ -113,6 +127,7 @@ def test_ids_as_people_write_them(load):
         "telegram:11 telegram:12 slack:U012AB slack:U013 slack:U014 terminal:Ann matrix:x"
     )
     assert settings.roles["ops"].members == ("telegram:11", "slack:S01")
+    assert settings.roles["spaced"].members == ("telegram:11", "slack:U014", "slack:S01")
     assert settings.roles["deploy"].channels == ("telegram:-100", "slack:C01")
     assert settings.approvals.channel == ("slack:C02",)
     assert settings.channel("slack:C03").follow_ups
@@ -178,6 +193,7 @@ def test_secrets_are_collected(load):
         ({"toml": "roles.Ops = [1]\n[packs.host]"}, "packs.host has the role ops, which is not in [roles]"),
         ({"toml": "commands.up = { run = ['uptime'], role = 'everyon' }"}, "did you mean everyone?"),
         ({"toml": "[channels.general]"}, "channels.general in ponder.toml must be an id"),
+        ({"toml": "[channels.c01]\n[channels.'slack:C01']"}, "names one channel twice"),
         ({"toml": "[agent]\n[Agent]"}, "agent is set twice"),
         ({"toml": "model = 'gpt'"}, "model in ponder.toml must be a table"),
         ({"toml": "model = 'gpt'", "PONDER_MODEL": "x"}, "model must be a table"),
@@ -221,6 +237,7 @@ def test_a_mistake_is_one_sentence_without_the_secret(load, given, said):
         ({"SLACK_BOT_TOKEN": "xoxb-1", "SLACK_SIGNING_SECRET": "abc"}, "PONDER_HTTP"),
         ({"TELEGRAM_WEBHOOK_URL": "https://bot.example/telegram", **TELEGRAM}, "PONDER_HTTP"),
         ({"toml": "alerts = { token = 'abc', channel = 'C01' }", **SLACK}, "PONDER_HTTP"),
+        ({"toml": "alerts = { token = 'abc', channel = 'C01' }", **TELEGRAM}, "whose platform has no token"),
     ],
 )
 def test_what_only_serving_needs(load, given, said):
