@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from datetime import UTC, datetime, time, timedelta
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from dateutil import parser
 from dateutil.relativedelta import relativedelta
@@ -11,6 +11,7 @@ from dateutil.relativedelta import relativedelta
 from tools.context import ToolContext
 from tools.definition import ToolError, tool
 from tools.phrases import rewrite
+from tools.time_zones import zone_named
 
 MOST_CHARACTERS = 200
 HOW_TO_ASK = 'Write "today", "2030-01-31 + 45 days" or "2030-01-31 to 2030-06-01".'
@@ -103,9 +104,8 @@ def _between(first: str, second: str, now: datetime) -> str:
 
 
 def _zone(place: str) -> ZoneInfo:
-    for name in sorted(available_timezones()):
-        if f"/{name}".lower().endswith("/" + place.replace(" ", "_")):
-            return ZoneInfo(name)
+    if name := zone_named(place):
+        return ZoneInfo(name)
     raise ToolError(f"{place!r} is not a time zone. Name one such as Asia/Shanghai.")
 
 

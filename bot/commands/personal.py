@@ -1,7 +1,5 @@
 """Commands about what is kept of a person and their conversation."""
 
-from zoneinfo import available_timezones
-
 from bot import keys
 from bot.commands.control import unfinished_runs
 from bot.commands.grammar import suggestion
@@ -12,6 +10,7 @@ from bot.ops import cards, schedules
 from bot.replies.literal import literal
 from bot.runs.run import Run
 from tools.definition import ToolError
+from tools.time_zones import zone_named, zone_spellings
 
 FORGOTTEN = """I have erased your facts, time zone and schedules, the journals of all your runs, and the \
 history, summaries and attachments of your private conversations. Whatever was going for you is stopped.
@@ -87,13 +86,9 @@ async def time_zone(run: Run, name: str) -> str:
         return (
             f"Your time zone is {literal((await recall(run)).time_zone.key)}. `/timezone NAME` sets another."
         )
-    zones = {
-        spelling.lower(): zone for zone in available_timezones() for spelling in (zone, zone.split("/")[-1])
-    }
-    if not (zone := zones.get(name.lower().replace(" ", "_"))):
-        return literal(
-            f"I do not know that time zone; they are named like Europe/Berlin.{suggestion(name, zones)}"
-        )
+    if not (zone := zone_named(name)):
+        hint = suggestion(name, [it for it in zone_spellings() if not it.startswith("etc/")])
+        return literal(f"I do not know that time zone; they are named like Europe/Berlin.{hint}")
     run.effects.append(("SET", keys.person(run.asker.id, "time-zone"), zone))
     return f"Your time zone is now {literal(zone)}."
 

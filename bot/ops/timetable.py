@@ -4,10 +4,11 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from difflib import get_close_matches
-from functools import cache
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
+
+from tools.time_zones import zone_spellings
 
 EXAMPLES = (
     'Say when like "every weekday 09:00", "every monday and thursday 17:30 Europe/Berlin", '
@@ -167,16 +168,11 @@ def _read_zone(text: str) -> tuple[str | None, str]:
     )
     if not found:
         return None, text
-    zones, name = _zones(), found[1].lower()
+    zones, name = zone_spellings(), found[1].lower()
     if name in zones:
         return zones[name], text[found.end() :]
-    if nearest := get_close_matches(name, zones, 1, 0.75):
+    if nearest := get_close_matches(name, [zone for zone in zones if "/" in zone], 1, 0.75):
         raise ValueError(f"I know no time zone {found[1]}; did you mean {zones[nearest[0]]}?")
     if any(zone.startswith(f"{name.partition('/')[0]}/") for zone in zones):
         raise ValueError(f"I know no time zone {found[1]}.")
     return None, text
-
-
-@cache
-def _zones() -> dict[str, str]:
-    return {name.lower(): name for name in available_timezones()}
