@@ -49,7 +49,7 @@ def read_command(message: Message, shortcuts: Collection[str]) -> tuple[str, str
     text = message.text.strip()
     if not (found := COMMAND.fullmatch(text)) or not (found[1] or message.bare):
         return "ask", text
-    if not message.addressed and found[2].lower() != "stop":  # talk among people is never a command
+    if not message.addressed and found[2].lower() not in ("ask", "stop"):  # talk among people is no command
         return "ask", text
     sign, word, arguments = found[1], found[2], found[3] or ""
     if (name := word.lower()) in COMMANDS:

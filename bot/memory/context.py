@@ -11,7 +11,7 @@ from bot.agent.task import Excerpt, Image
 from bot.memory import attachments
 from bot.memory.fitting import clip, share
 from bot.memory.recall import Recalled
-from bot.messages import File, Message, Said
+from bot.messages import Message, Said
 from bot.platform import PlatformError
 from bot.records import estimate_tokens
 from bot.runs.retrying import patiently
@@ -36,14 +36,17 @@ class Context:
 
 async def gather(run: Run, text: str, recalled: Recalled) -> Context:
     message, tokens = run.message, run.bot.settings.memory.context_tokens
-    text, files = await _with_album(run, text) if message.album else (text, list(message.files))
+    others = await _rest_of_album(run) if message.album else []
+    captions = (run.bot.mask(item.text) for item in others if item.sender == message.sender)
+    text = "\n".join(filter(None, [text, *captions]))
+    files = [file for item in (message, *others) for file in item.files]
     notes: list[str] = []
     try:
         thread = await _unseen_thread(run, recalled, tokens) if message.in_thread else []
     except PlatformError as error:
         log.warning("Could not read a thread in %s: %s", message.place.room, error)
         thread, notes = [], [f"I could not read the rest of this thread: {error}"]
-    quoted = [message.quoted] if message.quoted else []
+    quoted = list({item.quoted.id: item.quoted for item in (message, *others) if item.quoted}.values())
     files += [file for said in quoted for file in said.files]
     nearby = [file for said in thread for file in said.files if file.name not in recalled.file_names]
     found = await attachments.take_in(run, [*files, *nearby[-THREAD_FILES:]], recalled.file_names)
@@ -67,15 +70,13 @@ async def gather(run: Run, text: str, recalled: Recalled) -> Context:
     )
 
 
-async def _with_album(run: Run, text: str) -> tuple[str, list[File]]:
+async def _rest_of_album(run: Run) -> list[Message]:
     count = -1
     while len(lines := await run.bot.store.do("ZRANGE", keys.album(run.id), 0, -1)) > count:
         count = len(lines)
         if time.time() - run.journal.received.at < 30:
             await asyncio.sleep(ALBUM_QUIET_SECONDS)
-    others = [item for item in map(Message.model_validate_json, lines) if item.id != run.message.id]
-    captions = filter(None, [text, *(item.text for item in others if item.sender == run.message.sender)])
-    return "\n".join(captions), [file for item in (run.message, *others) for file in item.files]
+    return [item for item in map(Message.model_validate_json, lines) if item.id != run.message.id]
 
 
 async def _unseen_thread(run: Run, recalled: Recalled, tokens: int) -> list[Said]:

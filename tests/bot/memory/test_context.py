@@ -1,8 +1,10 @@
 """Threads, replied-to messages and attachments."""
 
+import json
+
 import pytest
 
-from tests.rig import ALICE, BOB, CAROL
+from tests.rig import ALICE, BOB, CAROL, KEY
 from tests.standins.model import call, say
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(40)
@@ -100,6 +102,30 @@ async def test_an_album_is_one_question(rig, telegram):
         rig.model.prompt(marker).count("data:image/png"),
         len(telegram.posts),
     ) == (1, 3, 1)
+
+
+async def test_every_caption_of_an_album_is_seen_and_masked(rig, telegram):
+    await rig.start()
+    origin = {"type": "hidden_user", "sender_user_name": "Eve", "date": 1}
+    for more in ({}, {"caption": f"mine {KEY}"}, {"caption": "from-eve", "forward_origin": origin}):
+        await telegram.say(
+            ALICE, ALICE, "", document=telegram.file("a.txt", b"a"), media_group_id="g", **more
+        )
+    await rig.settled()
+    [request] = rig.model.received
+    assert all(words in json.dumps(request) for words in ("Eve: from-eve", "mine [masked]"))
+
+
+async def test_a_forward_that_follows_up_is_asked_about(rig, telegram):
+    await rig.start('[channels."telegram:-1001"]\nfollow_ups = true')
+    await telegram.say(-1001, ALICE, "/ask@ponder_bot Hello")
+    await rig.settled()
+    origin = {"type": "hidden_user", "sender_user_name": "Eve", "date": 1}
+    await telegram.say(-1001, ALICE, "from-eve", forward_origin=origin)
+    await rig.settled()
+    question = rig.model.received[-1]["messages"][-1]["content"]
+    assert "from-eve" in question
+    assert "/ask" not in question
 
 
 async def test_what_cannot_be_read_gets_a_reason(rig, chat):
