@@ -119,6 +119,7 @@ class Dialect(MarkdownIt):
         self.inline.ruler.before("escape", "not_markup", _not_markup)
         self.inline.ruler.at("emphasis", _beside_cjk(emphasis.tokenize))
         self.inline.ruler.at("strikethrough", _beside_cjk(strikethrough.tokenize))
+        self.parse("a")  # the first use compiles the rules, which two threads must not do at once
 
     def validateLink(self, url: str) -> bool:
         """Anything else, such as tg://user or <std::vector>, stays the text that it was."""

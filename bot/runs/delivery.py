@@ -22,6 +22,7 @@ from bot.store import DAY
 
 log = logging.getLogger(__name__)
 CLOCK_SKEW = 60
+LONG = 5000  # characters; laying out more can take long enough to hold up the other runs
 
 
 def reply_name(round_: int) -> str:
@@ -51,8 +52,10 @@ class Courier:
 
     async def deliver(self, name: str, place: Place, reply: Reply) -> bool:
         """Send what has not been sent of a reply. False: the platform will never take it."""
+        render = self._platform.render
+        parts = await asyncio.to_thread(render, reply) if len(reply.text) > LONG else render(reply)
         try:
-            for number, part in enumerate(self._platform.render(reply)):
+            for number, part in enumerate(parts):
                 await self._deliver_part(f"{name}-{number}", place, part)
         except PlatformError as error:
             _give_up(place, error)

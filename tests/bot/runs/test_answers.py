@@ -1,5 +1,7 @@
 """A question in, an answer with its folded trace out."""
 
+import threading
+
 from tests.rig import ALICE, BOB, CAROL, KEY
 from tests.standins.base import until
 from tests.standins.model import Step, call, say
@@ -158,3 +160,19 @@ async def test_progress_is_dropped_when_edits_run_short_and_every_answer_still_c
     edits = [method for _, method in slack.calls if method == "chat.update"]
     assert (len(slack.showing("the answer")), len(slack.posts), slack.refused) == (70, 70, [])
     assert 0 < len(edits) <= 50
+
+
+async def test_a_long_answer_is_laid_out_without_holding_up_other_runs(rig, slack, monkeypatch):
+    await rig.start()
+    platform, threads = rig.bot.platforms["slack"], []
+    render = platform.render
+
+    def watched(reply):
+        if not reply.progress:
+            threads.append(threading.current_thread())
+        return render(reply)
+
+    monkeypatch.setattr(platform, "render", watched)
+    for answer in ("Short.", "**long** " * 700):
+        assert answer[:6].strip("*") in (await rig.talk(slack, ALICE, rig.model.script(say(answer)))).shown
+    assert [thread is threading.current_thread() for thread in threads] == [True, False]
