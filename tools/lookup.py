@@ -34,7 +34,7 @@ def language_of(text: str) -> str | None:
     return next((code for code, letters in SCRIPTS.items() if re.search(letters, text)), None)
 
 
-def shorten(text: str, most: int) -> str:
+def in_one_line(text: str, most: int) -> str:
     text = " ".join(text.split())
     return text if len(text) <= most else textwrap.wrap(text[: most + 1], most - 1)[0] + "…"
 

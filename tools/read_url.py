@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from tools.context import ToolContext
 from tools.definition import Tool, ToolError, tool
 from tools.documents import Unreadable, read_document
-from tools.lookup import part_of, shorten
+from tools.lookup import in_one_line, part_of
 from tools.settings import ReadUrlSettings
 from tools.text import decode
 
@@ -73,7 +73,7 @@ def _extract(page: "Page") -> tuple[str, str]:
     if page.data.startswith(b"%PDF-"):
         return "", _pdf_text(page)
     if re.match("(image|audio|video|font)/", page.media_type) or b"\0\0\0" in page.data[:2000]:
-        raise ToolError(f"The link leads to a file ({shorten(page.media_type, 60)}) that is not text.")
+        raise ToolError(f"The link leads to a file ({in_one_line(page.media_type, 60)}) that is not text.")
     text = _decoded(page)
     if "html" not in page.media_type:
         return "", text
@@ -82,7 +82,7 @@ def _extract(page: "Page") -> tuple[str, str]:
 
     title = re.search(r"<title[^<>]*>([^<]*)", text, re.IGNORECASE)
     article = trafilatura.extract(text, output_format="markdown", include_comments=False, fast=True)
-    return shorten(html.unescape(title[1]), 150) if title else "", article or trafilatura.html2txt(text)
+    return in_one_line(html.unescape(title[1]), 150) if title else "", article or trafilatura.html2txt(text)
 
 
 def _decoded(page: "Page") -> str:

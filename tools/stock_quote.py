@@ -11,6 +11,8 @@ from tools.service import Connections, Service
 from tools.settings import StockQuoteSettings
 
 HOW_TO_ASK = "Give a ticker symbol such as AAPL, SAP.DE or 0700.HK, not a company's name."
+# Some exchanges quote in these, which a model would take for pounds, rand, shekels or dinars.
+MINOR_UNITS = {"GBp": "pence (GBp)", "ZAc": "cents (ZAc)", "ILA": "agorot (ILA)", "KWF": "fils (KWF)"}
 KEY_SETTING = "tools.stock_quote.finnhub_api_key"
 
 
@@ -29,7 +31,7 @@ def stock_quote_tool(settings: StockQuoteSettings, connections: Connections) -> 
             return _describe(
                 f"{meta['longName']} ({symbol})" if meta.get("longName") else symbol,
                 meta["regularMarketPrice"],
-                "pence (GBp)" if meta.get("currency") == "GBp" else meta.get("currency") or "",
+                MINOR_UNITS.get(currency := meta.get("currency") or "", currency),
                 meta.get("chartPreviousClose"),
                 meta.get("regularMarketTime"),
             )

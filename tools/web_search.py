@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tools.context import ToolContext
 from tools.definition import Json, Tool, tool
-from tools.lookup import shorten, tidy_query
+from tools.lookup import in_one_line, tidy_query
 from tools.service import Connections, Service
 from tools.settings import WebSearchSettings
 
@@ -22,7 +22,7 @@ class Hit(NamedTuple):
 
 
 def _hit(result: Json, url: str, text: str) -> Hit:
-    return Hit(shorten(result.get("title") or "", 150), result.get(url) or "", shorten(text, SNIPPET))
+    return Hit(in_one_line(result.get("title") or "", 150), result.get(url) or "", in_one_line(text, SNIPPET))
 
 
 async def _serper(service: Service, settings: WebSearchSettings, query: str) -> list[Hit]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from tools.context import ToolContext
 from tools.definition import Json, Tool, ToolError, tool
-from tools.lookup import language_of, part_of, shorten, tidy_query
+from tools.lookup import in_one_line, language_of, part_of, tidy_query
 from tools.service import Connections, Service, user_agent
 from tools.settings import LANGUAGE, WikipediaSettings
 
@@ -53,14 +53,14 @@ def wikipedia_tool(settings: WikipediaSettings, connections: Connections) -> Too
         language = _language(language, query, settings.language)
         async with ask(language, SEARCH | {"gsrsearch": query}) as reply:
             if "error" in reply:
-                raise service.failure(f"refused the search ({shorten(reply['error']['code'], 60)})")
+                raise service.failure(f"refused the search ({in_one_line(reply['error']['code'], 60)})")
             pages = reply.get("query", {}).get("pages", [])
             if not pages:
                 return f"Wikipedia ({language}) has no article on that. Try fewer or other words."
             pages.sort(key=lambda page: ("disambiguation" in page.get("pageprops", {}), page["index"]))
             title, url = pages[0]["title"], pages[0]["fullurl"]
             text = "\n\n".join(
-                f"{page['title']}: {shorten(page.get('extract', ''), most)}"
+                f"{page['title']}: {in_one_line(page.get('extract', ''), most)}"
                 for page, most in zip(pages, INTRODUCTIONS, strict=False)
             )
         if part:

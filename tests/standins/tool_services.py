@@ -181,7 +181,7 @@ class ToolServices(Server):
         meta = {
             "symbol": symbol,
             "regularMarketPrice": price,
-            "currency": "GBp" if symbol.endswith(".L") else "USD",
+            "currency": {"L": "GBp", "JO": "ZAc"}.get(symbol.partition(".")[2], "USD"),
             "chartPreviousClose": 250.0,
             "regularMarketTime": 1893499200,
         }

@@ -17,9 +17,10 @@ async def test_a_known_and_an_unknown_symbol(built_in, context, key, currency):
     assert len(context.sources) == 1
 
 
-async def test_london_prices_are_in_pence(built_in, services):
-    services.prices["BP.L"] = 420
-    assert "420 pence" in await use(await built_in("stock_quote"), symbol="bp.l")
+@pytest.mark.parametrize(("symbol", "unit"), [("bp.l", "pence"), ("npn.jo", "cents")])
+async def test_a_price_in_a_minor_unit_says_so(built_in, services, symbol, unit):
+    services.prices[symbol.upper()] = 420
+    assert f"420 {unit}" in await use(await built_in("stock_quote"), symbol=symbol)
 
 
 async def test_yahoo_writes_a_share_class_with_a_dash(built_in, services):

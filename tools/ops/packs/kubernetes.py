@@ -1,6 +1,8 @@
 """Kubernetes through kubectl. Kinds and namespaces are closed lists, so no call can name a secret."""
 
 import asyncio
+import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from tools.ops.settings import CommandSettings
 # No config maps, which often hold secrets, and no nodes: describing one lists every namespace's pods.
 _WORKLOADS = ("deployments", "statefulsets", "daemonsets")
 _KINDS = ("pods", *_WORKLOADS, "replicasets", "jobs", "cronjobs", "services", "ingresses", "pvc", "hpa")
+_AT_ONCE = 6  # each kubectl takes tens of megabytes
 _NAME = r"[a-z0-9][a-z0-9.-]{0,252}"
 # How kubectl finds its settings, a sign-in plugin, a proxy and, in a pod, the cluster.
 _INHERITED = (
@@ -26,7 +29,7 @@ _INHERITED = (
 
 
 def kubernetes_tools(pack: KubernetesPack, folder: Path, mask: Mask) -> list[Tool]:
-    slots = asyncio.Semaphore(6)  # each kubectl takes tens of megabytes
+    slots = asyncio.Semaphore(_AT_ONCE)
 
     async def section(title: str, line: str) -> str:
         try:
@@ -35,17 +38,20 @@ def kubernetes_tools(pack: KubernetesPack, folder: Path, mask: Mask) -> list[Too
         except ToolError as error:
             return f"# {title}\nCould not be read. {error}"
 
+    lines = {"Nodes": "get nodes"}
+    for name in pack.namespaces:
+        lines[f"Workloads in {name}"] = f"get {','.join(_WORKLOADS)},pods --namespace={name}"
+        lines[f"Warnings in {name}"] = f"get events --field-selector=type=Warning --namespace={name}"
+
     async def status() -> str:
-        lines = {"Nodes": "get nodes"}
-        for name in pack.namespaces:
-            lines[f"Workloads in {name}"] = f"get {','.join(_WORKLOADS)},pods --namespace={name}"
-            lines[f"Warnings in {name}"] = f"get events --field-selector=type=Warning --namespace={name}"
         return "\n\n".join(await asyncio.gather(*map(section, lines, lines.values())))
 
     description = "Show how the Kubernetes cluster is doing: nodes, workloads, pods and warnings."
     commands = _reads(pack) | ({} if pack.read_only else _writes(pack))
+    overview = reading_tool("k8s_status", description, status, pack, mask)
     return [
-        reading_tool("k8s_status", description, status, pack, mask),
+        # Time for each batch to reach its own limit, or one slow section would cost all the others.
+        replace(overview, seconds=overview.seconds * math.ceil(len(lines) / _AT_ONCE)),
         *(command_tool(name, command, folder, mask) for name, command in commands.items()),
     ]
 

@@ -70,3 +70,8 @@ async def test_opening_the_reads_does_not_open_the_writes(declare):
     assert rights.pop("k8s_restart") == rights.pop("k8s_scale") == ("write", "ops", "second-person")
     assert set(rights.values()) == {("read", "everyone", "none")}
     assert (await declare(PACK + "read_only = true")).keys() == rights.keys()
+
+
+async def test_the_status_has_time_for_calls_that_must_wait_their_turn(declare):
+    tools = await declare('[packs.kubernetes]\nnamespaces = ["a", "b", "c"]\ntimeout_seconds = 30')
+    assert tools["k8s_status"].seconds > 2 * 30
