@@ -7,15 +7,15 @@ from pathlib import Path
 from rich.progress import MofNCompleteColumn, Progress
 
 from adapters.cli.talk import terminal_bot
-from adapters.cli.wiring import start
+from adapters.cli.wiring import start, terminal_user
 from adapters.terminal.screen import Screen
 from adapters.terminal.session import Session
 from bot.agent.agent import Agent
+from bot.commands.grammar import suggestion
 from bot.evaluation.cases import BadFile, read_cases
 from bot.evaluation.results import Result, summary
 from bot.evaluation.trial import rehearsed, try_cases
 from bot.ops.cards import call_text
-from bot.people import TERMINAL
 from bot.records import shorten
 from bot.runs.journal import Transcript
 from tools.definition import Json
@@ -29,7 +29,7 @@ async def evaluate(file: Path, *, as_json: bool, local: bool, fresh: bool, user:
     except BadFile as error:
         screen.say(str(error))
         return 2
-    user = user.removeprefix(f"{TERMINAL}:")
+    user = terminal_user(user)
     results: list[Result] = []
     async with terminal_bot(start(quiet=True), screen, local=local, adapt=rehearsed) as bot:
 
@@ -37,6 +37,9 @@ async def evaluate(file: Path, *, as_json: bool, local: bool, fresh: bool, user:
             # Each in a conversation of its own, and never read as a command.
             return await Session(bot, screen, user).send(f"/ask {question}")
 
+        # Not refused: such a file can compare one set of tools with another.
+        for name in sorted({call.tool for case in cases for call in case.calls or ()} - bot.tools.keys()):
+            screen.say(f"{file} expects calls to {name}, which is no tool here.{suggestion(name, bot.tools)}")
         assert isinstance(bot.agent, Agent)
         columns = *Progress.get_default_columns(), MofNCompleteColumn()
         hidden = not screen.aside.is_terminal

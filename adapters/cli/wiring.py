@@ -1,5 +1,6 @@
 """Open what a command needs, from the settings."""
 
+import getpass
 import sys
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -9,10 +10,12 @@ from bot.embedded.ollama import local_model
 from bot.embedded.server import embedded_redis
 from bot.logs import set_up_logging
 from bot.models.discovery import choose_model
+from bot.people import TERMINAL
 from bot.secrets import Mask
 from bot.settings.load import Loaded, load_settings
 from bot.settings.schema import Settings
 from bot.store import Store, open_store
+from tools.table import SettingsError
 
 
 def start(log_level: str | None = None, *, quiet: bool = False) -> Loaded:
@@ -22,6 +25,16 @@ def start(log_level: str | None = None, *, quiet: bool = False) -> Loaded:
     default = "error" if quiet and "log_level" not in server.model_fields_set else server.log_level
     set_up_logging(server.log_format, log_level or default, Mask(loaded.secrets))
     return loaded
+
+
+def terminal_user(given: str | None = None) -> str:
+    """The NAME of terminal:NAME, from `--user` or else the login."""
+    if not given:
+        return getpass.getuser()
+    user = given.strip().removeprefix(f"{TERMINAL}:")
+    if len(user.split()) != 1 or ":" in user:
+        raise SettingsError("--user takes one word with no colon, such as ada.")
+    return user
 
 
 @asynccontextmanager

@@ -85,7 +85,7 @@ def read_cases(path: Path) -> list[Case]:
 
 def _values(path: Path, text: str) -> Iterator[tuple[int, Any]]:
     """Each JSON value, with the line on which it starts."""
-    decoder = json.JSONDecoder(strict=False)
+    decoder = json.JSONDecoder(strict=False, parse_constant=lambda _: None)  # NaN stands for an empty cell
     line, start, end = 1, 0, 0
     while (between := BETWEEN.match(text, end)) and between.end() < len(text):
         line += text.count("\n", start, between.end())

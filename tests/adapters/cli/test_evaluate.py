@@ -17,7 +17,12 @@ async def test_eval_judges_answers_and_calls_and_runs_no_write(rig):
     write(
         rig,
         {"question": script(call("calculator", expression="6*7"), say("It is {seen}.")), "answer": 42},
-        {"question": f"/run note {script(say('Paris'))}", "answer": "Rome", "id": "capital"},
+        {
+            "question": f"/run note {script(say('Paris'))}",
+            "answer": "Rome",
+            "calls": [{"tool": "Note"}],
+            "id": "capital",
+        },
         {"question": writes, "calls": [{"tool": "deploy", "arguments": {"text": "b"}}]},
     )
     status, out, err = await rig.cli("eval", "cases.jsonl", "--json", "--user", "ada")
@@ -27,6 +32,7 @@ async def test_eval_judges_answers_and_calls_and_runs_no_write(rig):
     assert (report["right"], report["steps"], report["usage"]["model_calls"]) == (2, 4, 7)
     assert "✗ capital" in err
     assert "Paris" in err
+    assert "calls to Note, which is no tool here. Did you mean note?" in err
     assert not rig.ledger()
     assert not await rig.audit()
     assert not await rig.redis.keys("*facts*")

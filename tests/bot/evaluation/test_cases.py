@@ -40,6 +40,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, content):
     [
         ('{"question": "Why?", "answer": 1', "not valid JSON"),
         ('{"question": "Why?", "anwser": 1}', 'give an "answer" or "calls"'),
+        ('{"question": "Why?", "answer": NaN}', 'give an "answer" or "calls"'),
         ('{"question": " ", "answer": 1}', "question"),
         ('{"question": "Why?", "answer": ""}', "answer"),
         ('{"question": "Why?", "calls": [{"tool": "dates", "args": {}}]}', "calls.0.args"),
