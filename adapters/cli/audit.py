@@ -4,6 +4,7 @@ import getpass
 import json
 import re
 import sys
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
@@ -28,11 +29,16 @@ def _moment(since: str) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
+def _is_among(wanted: str, values: Iterable[str | None]) -> bool:
+    """In any case, and an id also without its platform: "No entries" must not come of a spelling."""
+    return any(f":{value}".casefold().endswith(f":{wanted.strip().casefold()}") for value in values if value)
+
+
 async def show(filters: dict[str, str | None], since: str | None, limit: int | None, *, as_json: bool) -> int:
     def is_wanted(entry: Json) -> bool:
         # A person is looked for among those who decided, too.
         fields = {name: (entry.get(name), entry.get("by") if name == "person" else None) for name in filters}
-        matches = all(wanted in fields[name] for name, wanted in filters.items() if wanted)
+        matches = all(_is_among(wanted, fields[name]) for name, wanted in filters.items() if wanted)
         return matches and (not earliest or datetime.fromisoformat(entry["at"]) >= earliest)
 
     earliest, settings = since and _moment(since), start(quiet=True).settings

@@ -1,14 +1,13 @@
 """`ponder chat`, `ask`, `run` and `tools`."""
 
 import asyncio
-import getpass
 import json
 import signal
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
-from adapters.cli.wiring import connect_agent, connect_store, start
+from adapters.cli.wiring import connect_agent, connect_store, start, terminal_user
 from adapters.terminal.keyboard import Keyboard
 from adapters.terminal.platform import TerminalPlatform
 from adapters.terminal.screen import Screen
@@ -22,7 +21,6 @@ from bot.services import Bot
 from bot.settings.load import Loaded
 from bot.worker import assemble, open_toolset, working
 from tools.definition import Tool
-from tools.table import SettingsError
 
 NO_MODEL = "This tool needs a model, and none is configured: set PONDER_MODEL."
 
@@ -66,9 +64,7 @@ async def terminal_bot(
 
 @asynccontextmanager
 async def _session(options: Options, *, needs_model: bool = True) -> AsyncIterator[Session]:
-    user = (options.user or getpass.getuser()).removeprefix(f"{TERMINAL}:")
-    if len(user.split()) != 1 or ":" in user:
-        raise SettingsError("--user takes one word with no colon, such as ada.")
+    user = terminal_user(options.user)
     loaded = start("debug" if options.debug else None, quiet=not options.verbose)
     screen = Screen(steps=needs_model and (options.verbose or not options.as_json), verbose=options.verbose)
     async with terminal_bot(loaded, screen, local=options.local, needs_model=needs_model) as bot:
@@ -76,6 +72,14 @@ async def _session(options: Options, *, needs_model: bool = True) -> AsyncIterat
             yield Session(bot, screen, user, options.conversation)
         finally:
             screen.settle()
+
+
+def _asking(screen: Screen, keyboard: Keyboard) -> Confirm:
+    async def confirm() -> bool:
+        screen.show_card()
+        return (await keyboard.line("Approve? [y/N] ") or "").strip().lower() in ("y", "yes", "approve")
+
+    return confirm
 
 
 async def _send(
@@ -113,7 +117,8 @@ async def _report(session: Session, journal: Transcript, options: Options, waiti
 async def ask(question: str, options: Options) -> int:
     keyboard = Keyboard()
     async with _session(options) as session:
-        journal = await _send(session, question, keyboard.confirm if keyboard.is_live else None)
+        confirm = _asking(session.screen, keyboard) if keyboard.is_live else None
+        journal = await _send(session, question, confirm)
         return await _report(session, journal, options, "Not run: there is no terminal to confirm it at.")
 
 
@@ -123,7 +128,7 @@ async def run_tool(tool: str, words: Sequence[str], options: Options, *, yes: bo
 
     keyboard = Keyboard()
     async with _session(options, needs_model=False) as session:
-        confirm = agree if yes else keyboard.confirm if keyboard.is_live else None
+        confirm = agree if yes else _asking(session.screen, keyboard) if keyboard.is_live else None
         journal = await _send(session, " ".join(["/run", tool, *words]), confirm, words)
         return await _report(session, journal, options, "Not run: pass --yes to confirm it.")
 
@@ -140,8 +145,10 @@ async def chat(options: Options) -> int:
             session.screen.say(
                 "Ask me anything. /help lists commands, Ctrl-C stops an answer, Ctrl-D leaves."
             )
-        while (line := await keyboard.line("› ")) is not None and line.strip() not in ("/exit", "/quit"):
+        while (line := await keyboard.line("› ", discardable=True)) is not None:
+            if line.strip() in ("/exit", "/quit"):
+                break
             if line.strip():
-                session.screen.show_ending(await _send(session, line, keyboard.confirm))
+                session.screen.show_ending(await _send(session, line, _asking(session.screen, keyboard)))
                 session.screen.write("\n")
     return 0

@@ -11,8 +11,8 @@ class Keyboard:
         self.is_live = sys.stdin is not None and sys.stdin.isatty()
         self._editor: Any = None
 
-    async def line(self, prompt: str, *, secret: bool = False) -> str | None:
-        """None at the end of the input, or for Ctrl-C."""
+    async def line(self, prompt: str, *, secret: bool = False, discardable: bool = False) -> str | None:
+        """None at the end of the input, or for Ctrl-C, which only empties a discardable line with text."""
         if not self.is_live:
             return await _piped_line()
         from prompt_toolkit import PromptSession
@@ -23,11 +23,10 @@ class Keyboard:
         editor = PromptSession(output=self._editor.output, is_password=True) if secret else self._editor
         try:
             return str(await editor.prompt_async(prompt, handle_sigint=False))
-        except (EOFError, KeyboardInterrupt):
+        except EOFError:
             return None
-
-    async def confirm(self) -> bool:
-        return (await self.line("Approve? [y/N] ") or "").strip().lower() in ("y", "yes", "approve")
+        except KeyboardInterrupt:
+            return "" if discardable and editor.default_buffer.text else None
 
 
 async def _piped_line() -> str | None:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 from uuid import uuid4
 
 from adapters.terminal.screen import Screen
@@ -14,7 +14,9 @@ from bot.runs.journal import Transcript
 from bot.services import Bot
 from tools.definition import Json
 
+T = TypeVar("T")
 Confirm = Callable[[], Awaitable[bool]]
+SILENCE_SECONDS = 3
 
 
 class Session:
@@ -29,7 +31,6 @@ class Session:
         message = await self._submit(text=text, words=tuple(words))
         journal = await self._journal_of(message.id) or await self._journal_of(message.id + REFUSED)
         while journal and not journal.over and confirm:
-            self.screen.show_card()
             action = "approve" if await confirm() else "deny"
             click = await self._submit(
                 click=Click(action=action, value=f"{journal.run}-{journal.round - 1}", message="")
@@ -46,15 +47,24 @@ class Session:
     async def _submit(self, **content: Any) -> Message:
         who = {"sender": self._place.room, "place": self._place, "conversation": self._conversation}
         message = Message(id=uuid4().hex, sent_at=time.time(), **who, **content)
-        await self.bot.intake.submit(message)
+        await self._from_redis(self.bot.intake.submit(message))
         return message
 
     async def _journal_of(self, message: str) -> Transcript | None:
         run = run_id(self._place.room, message)
-        while await self.bot.queue.lanes.holds(run):
+        while await self._from_redis(self.bot.queue.lanes.holds(run)):
             await asyncio.sleep(0.02)
         self.screen.settle()
         return await Transcript.read(self.bot.store, run)
+
+    async def _from_redis(self, reply: Awaitable[T]) -> T:
+        """The store outwaits an outage, which must not pass for a slow model."""
+        text = "Redis does not answer. Waiting for it…"
+        notice = asyncio.get_running_loop().call_later(SILENCE_SECONDS, self.screen.say, text)
+        try:
+            return await reply
+        finally:
+            notice.cancel()
 
 
 def as_json(journal: Transcript) -> Json:

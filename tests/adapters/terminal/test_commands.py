@@ -75,11 +75,13 @@ async def test_run_is_for_scripts(rig):
         rig.cli("run", "deploy", "text=it's two words", "--user", "ada", "--yes"),
         rig.cli("run", "deploy", "no", "--user", "bo", "--yes", "--json"),
     )
-    assert (negative, confirmed[:2]) == ((0, "-42\n", ""), (0, "wrote it's two words\n"))
+    assert (negative, confirmed) == ((0, "-42\n", ""), (0, "wrote it's two words\n", ""))
     assert (unconfirmed[0], "--yes" in unconfirmed[2]) == (1, True)
     assert (stranger[0], json.loads(stranger[1])["steps"][0]["outcome"]) == (1, "refused")
     assert rig.ledger() == ["deploy it's two words"]
     assert "withdrawn" in [entry["outcome"] for entry in await rig.audit()]
+    _, entries, _ = await rig.cli("audit", "--person", "BO", "--json")
+    assert [entry["person"] for entry in json.loads(entries)] == ["terminal:bo"]
 
 
 async def test_ctrl_c_stops_the_run(rig):
@@ -87,6 +89,15 @@ async def test_ctrl_c_stops_the_run(rig):
     await until(lambda: rig.model.busy, "the model call", 60)
     process.send_signal(signal.SIGINT)
     assert (await process.wait(), json.loads(rig.log())["status"]) == (1, "stopped")
+
+
+async def test_an_outage_of_redis_is_said_and_outwaited(rig):
+    process = await rig.spawn("ask", rig.model.script(say("Still here.", 1)))
+    await until(lambda: rig.model.busy, "the model call", 60)
+    rig.server.kill()
+    await until(lambda: "Redis does not answer" in rig.log(), "the notice")
+    rig.server.start()
+    assert (await process.wait(), "Still here." in rig.log()) == (0, True)
 
 
 async def test_the_terminal_never_takes_a_deployments_jobs(rig, slack):
