@@ -1,9 +1,10 @@
 """Open what a command needs, from the settings."""
 
 import getpass
+import os
 import sys
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from bot.agent.agent import Agent, open_agent
 from bot.embedded.ollama import local_model
@@ -14,6 +15,7 @@ from bot.people import TERMINAL
 from bot.secrets import Mask
 from bot.settings.load import Loaded, load_settings
 from bot.settings.schema import Settings
+from bot.settings.variables import KNOWN
 from bot.store import Store, open_store
 from tools.table import SettingsError
 
@@ -21,6 +23,11 @@ from tools.table import SettingsError
 def start(log_level: str | None = None, *, quiet: bool = False) -> Loaded:
     """Read the settings and set up the log. A quiet command logs only errors, unless a level is set."""
     loaded = load_settings()
+    for name in loaded.environment.keys() - KNOWN - os.environ.keys():
+        with suppress(ValueError):  # a NUL, which no environment can hold
+            os.environ[name] = loaded.environment[
+                name
+            ]  # such as HTTPS_PROXY, or a key of the user's own tool
     server = loaded.settings.server
     default = "error" if quiet and "log_level" not in server.model_fields_set else server.log_level
     set_up_logging(server.log_format, log_level or default, Mask(loaded.secrets))

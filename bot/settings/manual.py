@@ -41,7 +41,8 @@ three characters, or a placeholder such as `ollama`, is not masked. |
 | People | `slack:U…`, a Slack user group `slack:S…`, `telegram:NUMBER` or `terminal:NAME`. A bare number is \
 Telegram's, and a bare `U…` Slack's. User names are refused, because they can change hands. |
 | Channels | `slack:C…` or `telegram:-NUMBER`, with or without the prefix. |
-| References | In `.env`, a value may hold `${NAME}` or `${NAME:-default}`, or be `$NAME`. |
+| `.env` | A value may hold `${NAME}` or `${NAME:-default}`, or be `$NAME`. Variables that are no settings, \
+such as `HTTPS_PROXY` or a key that your own tool reads, are added to Ponder's environment. |
 | Paths | In `ponder.toml` they start at its folder; in a variable, at the working folder. |
 | Files | At most 1 MB, in UTF-8, UTF-16 or a Windows code page. The letter case of keys and choices does \
 not matter; names that you choose keep theirs. |

@@ -84,6 +84,16 @@ async def test_run_is_for_scripts(rig):
     assert [entry["person"] for entry in json.loads(entries)] == ["terminal:bo"]
 
 
+async def test_an_own_tool_finds_its_variable_from_dotenv_but_none_of_ponders(rig):
+    rig.configure('[tools]\nenabled = []\ncustom = ["own.py"]')
+    (rig.folder / ".env").write_text("SHOP=north\nSERPER_API_KEY=ponders-own")
+    (rig.folder / "own.py").write_text(
+        "import os, ponderbot\n@ponderbot.tool\ndef shop():\n    'Say where.'\n"
+        "    return f\"{os.getenv('SHOP')} {os.getenv('SERPER_API_KEY')}\""
+    )
+    assert await rig.cli("run", "shop") == (0, "north None\n", "")
+
+
 async def test_ctrl_c_stops_the_run(rig):
     process = await rig.spawn("ask", "--json", rig.model.script(say("too late", 60)))
     await until(lambda: rig.model.busy, "the model call", 60)
