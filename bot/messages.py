@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
-from bot.records import Record, well_formed
+from bot.records import Record
+from bot.text import well_formed
 
 Text = Annotated[str, BeforeValidator(well_formed)]
 

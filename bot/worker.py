@@ -1,14 +1,12 @@
 """Put the bot together, and set it to work."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
 
 from bot.agent.agent import Agent
-from bot.commands.grammar import COMMANDS, suggestion
 from bot.intake import Intake
 from bot.memory.summaries import summarise
-from bot.memory.tools import MEMORY_TOOLS
 from bot.ops import schedules
 from bot.ops.approvals import Approvals
 from bot.ops.audit import AuditLog
@@ -25,35 +23,6 @@ from bot.secrets import Mask
 from bot.services import Bot
 from bot.settings.load import Loaded
 from tools.definition import Tool
-from tools.ops.registry import open_ops_tools
-from tools.registry import open_tools
-from tools.settings import BUILT_IN
-from tools.table import SettingsError
-
-
-@asynccontextmanager
-async def open_toolset(loaded: Loaded) -> AsyncIterator[dict[str, Tool]]:
-    settings, mask = loaded.settings, Mask(loaded.secrets)
-    async with (
-        open_tools(settings.tools, loaded.folder) as general,
-        open_ops_tools(settings.commands, settings.packs, settings.mcp, loaded.folder, mask) as ops,
-    ):
-        tools = {tool.name: tool for tool in MEMORY_TOOLS if tool.name in settings.tools.enabled}
-        taken = {*COMMANDS, *(tool.name for tool in MEMORY_TOOLS)}
-        for tool in (*general, *ops):
-            if tool.name in tools or tool.name.lower() in taken or (tool in ops and tool.name in BUILT_IN):
-                key = f"commands.{tool.name}" if tool.name in settings.commands else f"The tool {tool.name}"
-                raise SettingsError(
-                    f"{key} would shadow a built-in command or another tool: give it another name."
-                )
-            tools[tool.name] = tool
-        for room, channel in settings.channels.items():
-            for name in set(channel.tools or ()) - tools.keys():
-                if not any(name.startswith(server) for server in settings.mcp):  # which may be down just now
-                    raise SettingsError(
-                        f"channels.{room}.tools names {name}, which is no tool.{suggestion(name, tools)}"
-                    )
-        yield tools
 
 
 def assemble(

@@ -22,7 +22,8 @@ from bot.settings.load import Loaded
 from bot.settings.needs import check_for_serving, check_for_working
 from bot.settings.schema import Settings
 from bot.store import open_store
-from bot.worker import assemble, open_toolset, working
+from bot.toolset import open_toolset
+from bot.worker import assemble, working
 
 log = logging.getLogger(__name__)
 

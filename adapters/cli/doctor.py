@@ -16,7 +16,7 @@ from bot.settings.load import Loaded
 from bot.settings.needs import check_for_serving
 from bot.settings.schema import Settings, Telegram
 from bot.store import Store
-from bot.worker import open_toolset
+from bot.toolset import open_toolset
 from tools import checkup as built_in
 from tools.ops import checkup as ops
 from tools.ops.settings import PacksSettings

@@ -16,8 +16,8 @@ from bot.evaluation.cases import BadFile, read_cases
 from bot.evaluation.results import Result, summary
 from bot.evaluation.trial import rehearsed, try_cases
 from bot.ops.cards import call_text
-from bot.records import shorten
 from bot.runs.journal import Transcript
+from bot.text import shorten
 from tools.definition import Json
 
 

@@ -20,10 +20,10 @@ from bot.findings import Finding
 from bot.models.discovery import DEFAULT_MODEL, NOT_FOR_CHAT, list_models, ollama_url
 from bot.models.settings import OPENAI_URL
 from bot.people import GROUP_PREFIX, platform_of
-from bot.records import shorten
 from bot.settings.ids import People
 from bot.settings.needs import platforms_with_a_token
 from bot.settings.schema import Access, Settings
+from bot.text import shorten
 from tools.table import SettingsError
 from tools.text import decode
 

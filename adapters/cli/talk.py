@@ -19,7 +19,8 @@ from bot.queue.engine import own_queue
 from bot.runs.journal import Transcript
 from bot.services import Bot
 from bot.settings.load import Loaded
-from bot.worker import assemble, open_toolset, working
+from bot.toolset import open_toolset
+from bot.worker import assemble, working
 from tools.definition import Tool
 
 NO_MODEL = "This tool needs a model, and none is configured: set PONDER_MODEL."

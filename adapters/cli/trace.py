@@ -19,12 +19,12 @@ from adapters.terminal.session import as_json
 from bot import keys
 from bot.ops.audit import AuditLog
 from bot.people import TERMINAL
-from bot.records import shorten
 from bot.runs.journal import Transcript
 from bot.runs.timeline import duration, status_of, timeline
 from bot.secrets import Mask
 from bot.settings.load import Loaded
 from bot.store import Store
+from bot.text import shorten
 from tools.definition import Json
 
 QUESTION_CHARACTERS = 60

@@ -9,10 +9,10 @@ from importlib.resources import files
 from markdown_it.renderer import RendererHTML
 
 from adapters.terminal.screen import printable
-from bot.records import shorten
 from bot.replies.dialect import Dialect, TooIntricate
 from bot.runs.journal import Transcript
 from bot.runs.timeline import Span, duration, status_of, timeline
+from bot.text import shorten
 
 STYLE = files(__package__).joinpath("trace_page.css").read_text("utf-8")
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"

@@ -23,11 +23,10 @@ from tools.table import SettingsError
 def start(log_level: str | None = None, *, quiet: bool = False) -> Loaded:
     """Read the settings and set up the log. A quiet command logs only errors, unless a level is set."""
     loaded = load_settings()
+    # The rest of .env is for others to read, such as HTTPS_PROXY or the key of a custom tool.
     for name in loaded.environment.keys() - KNOWN - os.environ.keys():
         with suppress(ValueError):  # a NUL, which no environment can hold
-            os.environ[name] = loaded.environment[
-                name
-            ]  # such as HTTPS_PROXY, or a key of the user's own tool
+            os.environ[name] = loaded.environment[name]
     server = loaded.settings.server
     default = "error" if quiet and "log_level" not in server.model_fields_set else server.log_level
     set_up_logging(server.log_format, log_level or default, Mask(loaded.secrets))

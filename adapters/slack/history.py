@@ -12,7 +12,7 @@ from adapters.slack.errors import Refused, slack_errors
 from adapters.slack.text import PERSON, as_typed, content_of, files_of, is_borrowed
 from bot.messages import Message, Place, Said
 from bot.platform import PlatformError, Profile
-from bot.records import shorten
+from bot.text import shorten
 from tools.definition import Json
 
 MARK = "ponder_reply"  # with a period in it, Slack would drop the metadata

@@ -16,10 +16,10 @@ from adapters.slack.history import MARK, History
 from adapters.slack.render import LONGEST_TEXT, Content, escaped, render, section
 from bot.messages import File, Message, Place, Said
 from bot.platform import BadContent, Part, PlatformError, Profile, Rate
-from bot.records import shorten, well_formed
 from bot.replies.layout import pieces
 from bot.replies.reply import Reply
 from bot.settings.schema import Slack
+from bot.text import shorten, well_formed
 from tools.definition import Json
 from tools.table import SettingsError
 

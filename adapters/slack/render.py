@@ -7,12 +7,12 @@ from itertools import groupby
 
 from adapters.slack.markdown import ambiguous, write
 from bot.platform import Part
-from bot.records import shorten
 from bot.replies.blocks import Block, plain_text
 from bot.replies.layout import Medium, Page, lay_out, pieces
 from bot.replies.reply import Button, Reply
 from bot.replies.split import Size
 from bot.replies.trace import Line, Trace
+from bot.text import shorten
 from tools.definition import Json
 
 # Slack refuses a message from about 11,000 bytes or 50 blocks on, and a table of over 100 rows.

@@ -16,8 +16,8 @@ from adapters.telegram.errors import telegram_errors
 from adapters.telegram.platform import TelegramPlatform
 from adapters.telegram.updates import KINDS, Reader
 from bot.platform import Inlet, PlatformError, Unavailable
-from bot.records import shorten
 from bot.settings.schema import Telegram
+from bot.text import shorten
 from tools.definition import Json
 from tools.table import SettingsError
 

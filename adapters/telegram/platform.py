@@ -16,9 +16,9 @@ from adapters.telegram.formatted import units
 from adapters.telegram.render import Content, plain_pieces, render
 from bot.messages import File, Message, Place, Said
 from bot.platform import Part, PlatformError, Profile, Rate, Unavailable
-from bot.records import shorten, well_formed
 from bot.replies.reply import Reply
 from bot.settings.schema import Telegram
+from bot.text import shorten, well_formed
 from tools.table import SettingsError
 
 log = logging.getLogger(__name__)

@@ -10,10 +10,10 @@ from rich.text import Text
 from adapters.terminal.layout import laid_out
 from bot.agent.steps import Step
 from bot.ops.cards import call_text
-from bot.records import shorten
 from bot.replies.markdown import parse
 from bot.replies.reply import Reply
 from bot.runs.journal import Transcript
+from bot.text import shorten
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 BRIEF_CHARACTERS = 200

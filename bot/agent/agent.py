@@ -19,7 +19,7 @@ from bot.models.errors import ModelError
 from bot.models.habits import Habits, Notes
 from bot.models.settings import EndpointSettings, ModelSettings
 from bot.models.wire import Request, unheard
-from bot.records import well_formed
+from bot.text import well_formed
 
 __all__ = ["Agent", "Notes", "open_agent"]
 

@@ -24,8 +24,8 @@ from bot.agent.steps import (
 )
 from bot.agent.task import Brief, Ending, Excerpt, Host, Journal, Toolbox
 from bot.models.errors import ModelError
-from bot.records import shorten
 from bot.replies.literal import code_block
+from bot.text import shorten
 from tools.definition import EVERYONE
 
 CLOSING_SECONDS = 60  # at most, for the answer after a limit

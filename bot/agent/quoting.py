@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from bot.agent.steps import CALCULATOR, Call, Step
-from bot.records import shorten, well_formed
+from bot.text import shorten, well_formed
 
 FENCE = re.compile(r"<(?=\s{0,9}/?\s{0,9}data\b)", re.IGNORECASE)
 BARE_CHARACTERS = 300

@@ -9,10 +9,10 @@ from bot.memory.context import Context, gather
 from bot.memory.ranking import choose_facts
 from bot.memory.recall import Recalled, recall
 from bot.ops.gate import Gate
-from bot.records import estimate_tokens
 from bot.runs.progress import Progress
 from bot.runs.run import Run
 from bot.runs.tool_context import Surroundings
+from bot.text import estimate_tokens
 from tools.definition import Tool
 
 NO_WORDS = "Say briefly what is attached or quoted here, and what stands out."

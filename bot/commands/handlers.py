@@ -6,9 +6,9 @@ from bot.agent.task import Ending
 from bot.commands import asking, control, operating, personal, scheduling, typed
 from bot.commands.grammar import COMMANDS, suggestion
 from bot.ops import alerts
-from bot.records import shorten
 from bot.replies.literal import code
 from bot.runs.run import Run
+from bot.text import shorten
 
 
 async def _help(run: Run, _: str) -> str:

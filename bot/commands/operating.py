@@ -4,9 +4,9 @@ from bot.commands.control import show_privately
 from bot.ops import cards
 from bot.ops.audit import describe
 from bot.ops.switch import switch_writes
-from bot.records import shorten
 from bot.replies.literal import code, literal
 from bot.runs.run import Run
+from bot.text import shorten
 from tools.definition import OPS
 
 AUDIT_SHOWN, AUDIT_SEARCHED = 50, 5000

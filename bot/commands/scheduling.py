@@ -11,9 +11,9 @@ from bot.ops import schedules
 from bot.ops.schedules import Schedule
 from bot.ops.timetable import parse_when
 from bot.people import TERMINAL
-from bot.records import shorten
 from bot.replies.literal import code, literal
 from bot.runs.run import Run
+from bot.text import shorten
 from tools.arguments import usage
 from tools.definition import OPS, ToolError
 

@@ -5,11 +5,11 @@ from bot.agent.task import Ending, Exchange
 from bot.memory import attachments
 from bot.memory.recall import recall
 from bot.ops.gate import Gate
-from bot.records import shorten
 from bot.replies.literal import code, literal
 from bot.runs.progress import Progress
 from bot.runs.run import Run
 from bot.runs.tool_context import Surroundings
+from bot.text import shorten
 from tools.arguments import parse_arguments, parse_words, usage
 from tools.definition import Tool, ToolError
 

@@ -17,9 +17,9 @@ from platformdirs import user_cache_path
 from bot.embedded.locks import locked
 from bot.embedded.programs import install
 from bot.embedded.weights import Progress, download
-from bot.models.discovery import is_local, list_models, ollama_url
-from bot.models.settings import ModelSettings
-from bot.records import shorten
+from bot.models.discovery import list_models, ollama_url
+from bot.models.settings import ModelSettings, is_local
+from bot.text import shorten
 from tools.definition import Json
 from tools.table import SettingsError
 

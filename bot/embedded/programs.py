@@ -1,17 +1,15 @@
 """Programs that Ponder needs: taken from PATH, or installed from conda-forge into the user's cache."""
 
-import asyncio
 import re
 import shutil
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 from bot.embedded.locks import locked
-from bot.records import shorten
+from bot.text import shorten
 from tools.table import SettingsError
 
 CHANNEL = "conda-forge"
@@ -73,9 +71,3 @@ async def find_server(kinds: tuple[str, ...] = SERVERS) -> tuple[str, str]:
         if (kind := server_kind(path)) and kind in kinds:
             return kind, path
     return kinds[0], str(await install(kinds[0], kinds[0]))
-
-
-def find_redis() -> str:
-    """The path of a Valkey or Redis server, for code that cannot await."""
-    with ThreadPoolExecutor(1) as thread:  # the caller's thread may be running a loop already
-        return thread.submit(asyncio.run, find_server()).result()[1]

@@ -9,9 +9,9 @@ from bot.agent.task import Image
 from bot.memory import history
 from bot.messages import File
 from bot.platform import PlatformError
-from bot.records import shorten, well_formed
 from bot.runs.retrying import patiently
 from bot.runs.run import Run
+from bot.text import shorten, well_formed
 from tools import documents
 
 MOST_FILES = 20  # with one question, and kept in one conversation

@@ -13,9 +13,9 @@ from bot.memory.fitting import clip, share
 from bot.memory.recall import Recalled
 from bot.messages import Message, Said
 from bot.platform import PlatformError
-from bot.records import estimate_tokens
 from bot.runs.retrying import patiently
 from bot.runs.run import Run
+from bot.text import estimate_tokens
 
 log = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bot.records import estimate_tokens
+from bot.text import estimate_tokens
 
 
 def clip(text: str, tokens: int) -> str:

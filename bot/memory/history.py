@@ -9,11 +9,12 @@ from bot.agent.steps import Step
 from bot.agent.task import Ending, Exchange
 from bot.memory.fitting import clip, share
 from bot.messages import Message
-from bot.records import Stored, estimate_tokens
+from bot.records import Stored
 from bot.runs.journal import Transcript
 from bot.secrets import Mask
 from bot.settings.schema import Memory
 from bot.store import DAY, Command
+from bot.text import estimate_tokens
 
 PARTS = ("history", "summary", "files", "file-names")  # a conversation's keys
 MOST_EXCHANGES = 200  # reached only while summaries keep failing

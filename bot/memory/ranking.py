@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from bot.records import estimate_tokens
+from bot.text import estimate_tokens
 
 RELEVANT_SHARE = 0.75  # of the budget; weak matches would otherwise leave no room for the newest facts
 K1, B = 1.2, 0.5

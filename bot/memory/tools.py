@@ -6,10 +6,10 @@ from difflib import get_close_matches
 
 from bot.memory import facts
 from bot.memory.recall import recall
-from bot.records import shorten
 from bot.runs.run import Run
 from bot.runs.tool_context import CallContext
 from bot.store import Command
+from bot.text import shorten
 from tools.context import ToolContext
 from tools.definition import EVERYONE, ToolError, tool
 

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import urlsplit
 
-from bot.models.settings import ModelSettings, other_root
+from bot.models.settings import ModelSettings, is_local, other_root
 from tools.table import SettingsError
 
 DEFAULT_MODEL = "gpt-5.4-mini"
@@ -70,8 +70,3 @@ async def list_models(base_url: str, key: str | None = None) -> list[str] | None
             except (httpx.HTTPError, httpx.InvalidURL, ValueError, LookupError, TypeError):
                 continue
     return None
-
-
-def is_local(url: str) -> bool:
-    """Then no proxy is used."""
-    return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")

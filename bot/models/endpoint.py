@@ -22,7 +22,7 @@ from bot.models.errors import ModelError, Refusal
 from bot.models.habits import Habits, Notes
 from bot.models.settings import OPENAI_URL, EndpointSettings, other_root
 from bot.models.wire import BROKE_OFF, Completion, Listener, Request, events, storable
-from bot.records import well_formed
+from bot.text import well_formed
 from tools.definition import Json
 
 log = logging.getLogger(__name__)

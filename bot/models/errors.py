@@ -7,7 +7,7 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
-from bot.records import shorten, well_formed
+from bot.text import shorten, well_formed
 
 # passing: worth another try. tools, schema, images: the server lacks that. request: any other refusal.
 Cause = Literal["passing", "overflow", "tools", "schema", "images", "request", "address", "final"]

@@ -1,5 +1,6 @@
 """The `[model]` table."""
 
+import re
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
@@ -17,20 +18,27 @@ from pydantic import (
 from tools.table import AnyCase, Secret, Table
 
 OPENAI_URL = "https://api.openai.com/v1"
+LOCAL_HOSTS = ("127.0.0.1", "localhost", "::1")  # reached without a proxy
 
 
 def _api_root(url: str, info: ValidationInfo) -> str:
+    url = url.strip()
     try:
-        parts = urlsplit(url.strip())
+        # Only on this machine is plain HTTP a safe guess: elsewhere it would show the key to the network.
+        parts = urlsplit(f"http://{url}" if "://" not in url and is_local(f"//{url}") else url)
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
         valid = False
-    if not valid or not url.strip().isprintable() or " " in parts.netloc:
+    if not valid or not url.isprintable() or " " in parts.netloc:
         raise ValueError("must be an address such as http://localhost:11434/v1")
     if parts.password and info.context:
         info.context.secrets.add(parts.password)
     path = parts.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/responses")
-    return parts._replace(path=path or "/v1", fragment="").geturl()
+    return parts._replace(path=re.sub("/V1$", "/v1", path) or "/v1", fragment="").geturl()
+
+
+def is_local(url: str) -> bool:
+    return urlsplit(url).hostname in LOCAL_HOSTS
 
 
 def _fits_a_header(key: SecretStr) -> SecretStr:

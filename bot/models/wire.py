@@ -9,7 +9,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from bot.models.errors import ModelError, Refusal
-from bot.records import well_formed
+from bot.text import well_formed
 from tools.definition import Json
 
 MOST_BYTES = 64 << 20

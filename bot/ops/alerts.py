@@ -3,12 +3,13 @@
 from bot import keys, metrics
 from bot.messages import Said
 from bot.ops.notifications import Notification
-from bot.records import Stored, shorten
+from bot.records import Stored
 from bot.replies.literal import code_block, literal
 from bot.replies.reply import Reply
 from bot.runs.delivery import message_id
 from bot.runs.run import Run
 from bot.store import DAY
+from bot.text import shorten
 
 QUESTION = (
     "This alert is firing. Investigate with your tools, following the runbook if there is one. "

@@ -10,9 +10,10 @@ from datetime import UTC, datetime
 from redis.exceptions import RedisError
 
 from bot import keys
-from bot.records import FORMAT, shorten
+from bot.records import FORMAT
 from bot.secrets import Mask
 from bot.store import DAY, Store
+from bot.text import shorten
 from tools.definition import Json
 
 log = logging.getLogger(__name__)

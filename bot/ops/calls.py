@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from bot import metrics
 from bot.agent.steps import Call, Observation, Outcome
-from bot.records import shorten, well_formed
 from bot.runs.entries import Started
 from bot.runs.run import Run
 from bot.runs.tool_context import CallContext
+from bot.text import shorten, well_formed
 from tools.definition import Json, Tool, ToolError
 from tools.ops.errors import OutcomeUnknown
 

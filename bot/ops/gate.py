@@ -8,10 +8,10 @@ from bot.agent.steps import Call, Observation
 from bot.commands.grammar import suggestion
 from bot.ops.calls import Refusal, audit, close, execute, must_audit
 from bot.ops.consent import has_consent
-from bot.records import shorten, well_formed
 from bot.runs.entries import Started
 from bot.runs.run import Run
 from bot.runs.tool_context import CallContext, Surroundings
+from bot.text import shorten, well_formed
 from tools.arguments import usage
 from tools.definition import Json, Tool, ToolError
 

@@ -10,8 +10,9 @@ from pydantic import BaseModel, Field
 from bot.intake import Intake
 from bot.messages import Message, Place, Text
 from bot.queue.lanes import Quota
-from bot.records import Record, shorten
+from bot.records import Record
 from bot.settings.schema import Alerts
+from bot.text import shorten
 
 SENDER = "alert:webhook"
 QUOTA = Quota(SENDER, per_minute=3000, waiting=200)

@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from bot.records import shorten, well_formed
 from bot.replies.blocks import Block, Span, as_records, plain_text
 from bot.replies.markdown import parse
 from bot.replies.reply import Button, Reply
 from bot.replies.split import SHRED, Size, Splitter, fits
 from bot.replies.trace import Trace, describe_arguments, versions
+from bot.text import shorten, well_formed
 
 DRAFT_CHARACTERS = 1500  # of the answer's end, in a progress message
 FENCE = re.compile(r"^ *(?:```|~~~)", re.MULTILINE)

@@ -8,9 +8,9 @@ from itertools import takewhile
 
 from markdown_it.token import Token
 
-from bot.records import well_formed
 from bot.replies.blocks import BULLET, QUOTE, Block, Container, Span, Style, joined
 from bot.replies.dialect import DEEPEST, Dialect, TooIntricate
+from bot.text import well_formed
 
 PARSER = Dialect()
 STYLES: dict[str, Style] = {"strong": "bold", "em": "italic", "s": "strike"}

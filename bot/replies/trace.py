@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from bot.agent.steps import Outcome, Step
-from bot.records import shorten, well_formed
+from bot.text import shorten, well_formed
 
 FIELD_LENGTHS = (3000, 1500, 600, 250, 100, 40)  # tried in turn on each thought, argument list and result
 STEP_COUNTS = (40, 20, 10, 4, 2)  # then steps are left out of the middle

@@ -7,7 +7,6 @@ from bot.agent.steps import Observation, Source
 from bot.memory.tools import FACT_TOOLS
 from bot.ops import cards
 from bot.platform import PlatformError
-from bot.records import shorten
 from bot.replies.blocks import plain_text
 from bot.replies.literal import code, code_block, literal
 from bot.replies.markdown import parse
@@ -17,6 +16,7 @@ from bot.runs.entries import Asked, Ended, Started
 from bot.runs.journal import Transcript
 from bot.runs.retrying import patiently
 from bot.runs.run import Run
+from bot.text import shorten
 
 INLINE_CHARACTERS, INLINE_LINES = 3000, 60  # of a typed command's output; more arrives as a file
 MOST_SOURCES = 8

@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 from bot.agent.steps import Source, Spent, Step
 from bot.memory import attachments, spending
 from bot.models.errors import ModelError
-from bot.records import well_formed
 from bot.runs.run import Run
+from bot.text import well_formed
 from tools.definition import ToolError
 
 URL = re.compile(r"https?://[^\s<>\"`]+", re.IGNORECASE)

@@ -21,6 +21,8 @@ from tools.text import decode
 
 LARGEST_FILE = 1 << 20
 URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@|://\S*[?&]password=([^&\s]+)")
+# A custom tool reads its key from the environment, and may then show it in an error.
+KEY_NAME, SHORTEST_KEY = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE), 12
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,8 @@ def load_settings(folder: Path | None = None, environment: Mapping[str, str] | N
         settings = Settings.model_validate(respell(tables, Settings, known), context=surroundings)
     except ValidationError as error:
         raise SettingsError(Mask(surroundings.secrets)(explain(error, path.name, sources, known))) from None
-    secrets = surroundings.secrets | set(_url_passwords(settings))
+    keys = (it for name, it in variables.items() if KEY_NAME.search(name) and len(it) >= SHORTEST_KEY)
+    secrets = {*surroundings.secrets, *keys, *_url_passwords([settings, variables])}
     return Loaded(settings, path.parent, variables, secrets)
 
 

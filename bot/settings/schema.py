@@ -2,7 +2,7 @@
 
 from difflib import get_close_matches
 from typing import Any, Literal, Self
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from pydantic import (
     Field,
@@ -22,6 +22,7 @@ from tools.definition import EVERYONE
 from tools.ops.settings import CommandSettings, McpSettings, PacksSettings
 from tools.settings import ToolsSettings
 from tools.table import Located, Secret, Table
+from tools.time_zones import zone_named
 
 
 class Access(Table):
@@ -85,9 +86,8 @@ class Memory(Table):
 
     @field_validator("time_zone", mode="before")
     @classmethod
-    def _in_any_case(cls, written: object) -> object:
-        wanted = "_".join(str(written).lower().split())
-        return next((zone for zone in available_timezones() if zone.lower() == wanted), written)
+    def _as_people_name_it(cls, written: object) -> object:
+        return zone_named(str(written)) or written
 
 
 class Channel(Table):

@@ -10,7 +10,8 @@ from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError, model_val
 
 from bot import keys
 from bot.queue.lanes import SHARED_QUEUE
-from bot.records import FORMAT, Record, shorten
+from bot.records import FORMAT, Record
+from bot.text import shorten
 from tools.definition import Json
 
 QUEUE = f"{keys.PREFIX}queue:{SHARED_QUEUE}:"

@@ -1,5 +1,6 @@
 """A real Redis or Valkey on a loopback port."""
 
+import asyncio
 import contextlib
 import itertools
 import os
@@ -7,8 +8,9 @@ import random
 import socket
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 
-from bot.embedded.programs import find_redis
+from bot.embedded.programs import find_server
 
 # Below the ports that the system hands out, and apart for each test process, so that nobody takes one between
 # its choice and its use. The random start keeps two test runs on one machine apart.
@@ -21,6 +23,11 @@ def free_port():
         with socket.socket() as probe, contextlib.suppress(OSError):
             probe.bind(("127.0.0.1", port := next(PORTS)))
             return port
+
+
+def find_redis():
+    with ThreadPoolExecutor(1) as thread:  # the caller's thread may be running a loop already
+        return thread.submit(asyncio.run, find_server()).result()[1]
 
 
 class RedisServer:

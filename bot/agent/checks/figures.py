@@ -9,8 +9,8 @@ from bot.agent.checks.equations import NUMBER, equations, figures_in, stands_for
 from bot.agent.quoting import labelled
 from bot.agent.situation import Situation
 from bot.agent.steps import CALCULATOR, Call, Step, Turn, own_call_id
-from bot.records import shorten
 from bot.replies.literal import code
+from bot.text import shorten
 
 GROUPED = re.compile(r"(?<![\d.,])\d{1,3}(?:,\d{1,4}){1,20}(?![.,]?\d)")
 YEAR = re.compile(r"1[5-9]\d\d|20\d\d")

@@ -13,7 +13,7 @@ from bot.agent.quoting import dumps
 from bot.agent.situation import Situation
 from bot.agent.steps import CALCULATOR, Call, Turn
 from bot.models.wire import Request
-from bot.records import shorten
+from bot.text import shorten
 from tools.definition import Json, Tool
 
 AFTER_RESULT = "Use this to answer:"

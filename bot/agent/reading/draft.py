@@ -10,7 +10,7 @@ from bot.agent.reading.arguments import Tools, plain
 from bot.agent.reading.keywords import KEYWORD, marks_in, without_thinking
 from bot.agent.reading.markup import CALL_TAG
 from bot.agent.reading.reader import read
-from bot.records import well_formed
+from bot.text import well_formed
 
 ANSWER_FIELD = re.compile(r'"answer"\s*:\s*(?=")|"Final Answer",\s*"action_input"\s*:\s*(?=")')
 HALF_A_TAG = re.compile(r"(<[\w|/=]{0,16}|\[[A-Z_]{0,11})\Z")

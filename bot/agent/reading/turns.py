@@ -10,7 +10,7 @@ from bot.agent.reading.keywords import without_thinking
 from bot.agent.reading.reader import Reading, read
 from bot.agent.steps import Call, Turn, Usage, own_call_id
 from bot.models.wire import Completion, Request
-from bot.records import estimate_tokens, shorten, well_formed
+from bot.text import estimate_tokens, shorten, well_formed
 from tools.definition import Json
 
 MOST_CALLS = 64

@@ -7,7 +7,8 @@ import tarfile
 
 import pytest
 
-from bot.embedded.programs import find_redis, install, server_kind
+from bot.embedded.programs import install, server_kind
+from tests.standins.redis_server import find_redis
 from tools.table import SettingsError
 
 

@@ -7,8 +7,9 @@ import pytest
 import redis
 
 from bot.embedded.locks import is_held
-from bot.embedded.programs import find_redis, server_kind
+from bot.embedded.programs import server_kind
 from bot.embedded.server import embedded_redis
+from tests.standins.redis_server import find_redis
 from tools.table import SettingsError
 
 HOLDER = """

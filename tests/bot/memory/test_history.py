@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.memory.fitting import share
-from bot.records import estimate_tokens
+from bot.text import estimate_tokens
 from tests.rig import ALICE, BOB
 from tests.standins.base import until
 from tests.standins.model import call, content, say

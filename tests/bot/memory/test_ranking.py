@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.memory.ranking import choose_facts
-from bot.records import estimate_tokens
+from bot.text import estimate_tokens
 
 PEOPLE = {
     "English": "Ann Anna Andrew Bob Bella Carl Carla Dan Dana Eve Fred Gina Hugo Ivy Jack Kim Leo Mark Maria "

@@ -4,9 +4,16 @@ from pydantic import ValidationError
 from bot.models.settings import ModelSettings
 
 
-@pytest.mark.parametrize("tail", ["", "/", "/v1", "/v1/ ", "/v1/chat/completions", "/chat/completions/"])
+@pytest.mark.parametrize(
+    "tail", ["", "/", "/v1", "/v1/ ", "/V1", "/v1/chat/completions", "/chat/completions/"]
+)
 def test_a_base_url_as_people_paste_it(tail):
     assert ModelSettings(base_url=f"http://box:8000{tail}").base_url == "http://box:8000/v1"
+
+
+@pytest.mark.parametrize("host", ["localhost:11434", "127.0.0.1:8000", "[::1]:8000"])
+def test_an_address_on_this_machine_needs_no_scheme(host):
+    assert ModelSettings(base_url=host).base_url == f"http://{host}/v1"
 
 
 @pytest.mark.parametrize(

@@ -246,3 +246,9 @@ def test_what_only_serving_needs(load, given, said):
         check_for_serving(settings)
     if said == "PONDER_HTTP":
         check_for_serving(load(**given, PONDER_HTTP="8080").settings)
+
+
+def test_the_key_of_a_custom_tool_and_a_proxys_password_are_secrets_too(tmp_path):
+    dotenv = "SHOP_API_KEY=shop-0123456789\nSORT_KEY=name\nHTTPS_PROXY=http://me:letmein@proxy.test:3128\n"
+    (tmp_path / ".env").write_text(dotenv)
+    assert load_settings(tmp_path, {"SHOP_NAME": "The corner shop"}).secrets == {"shop-0123456789", "letmein"}

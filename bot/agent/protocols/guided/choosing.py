@@ -12,7 +12,7 @@ from bot.agent.quoting import in_words
 from bot.agent.situation import Situation
 from bot.agent.steps import Call, Turn, mark
 from bot.models.wire import Request
-from bot.records import shorten
+from bot.text import shorten
 from tools.definition import Json, Tool
 
 MOST_CALLS = 4
