@@ -1,7 +1,7 @@
 """All the tools of an installation, under names that do not clash."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 from bot.commands.grammar import COMMANDS, suggestion
 from bot.memory.tools import MEMORY_TOOLS
@@ -17,10 +17,14 @@ from tools.table import SettingsError
 @asynccontextmanager
 async def open_toolset(loaded: Loaded) -> AsyncIterator[dict[str, Tool]]:
     settings, mask = loaded.settings, Mask(loaded.secrets)
-    async with (
-        open_tools(settings.tools, loaded.folder) as general,
-        open_ops_tools(settings.commands, settings.packs, settings.mcp, loaded.folder, mask) as ops,
-    ):
+    async with AsyncExitStack() as stack:
+        try:
+            general = await stack.enter_async_context(open_tools(settings.tools, loaded.folder))
+        except SettingsError as error:  # it quotes whatever a custom tool's file raised
+            raise SettingsError(mask(str(error))) from None
+        ops = await stack.enter_async_context(
+            open_ops_tools(settings.commands, settings.packs, settings.mcp, loaded.folder, mask)
+        )
         tools = {tool.name: tool for tool in MEMORY_TOOLS if tool.name in settings.tools.enabled}
         taken = {*COMMANDS, *(tool.name for tool in MEMORY_TOOLS)}
         for tool in (*general, *ops):

@@ -21,7 +21,6 @@ from tools.text import decode
 
 LARGEST_FILE = 1 << 20
 URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@|://\S*[?&]password=([^&\s]+)")
-# A custom tool reads its key from the environment, and may then show it in an error.
 KEY_NAME, SHORTEST_KEY = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE), 12
 
 
@@ -53,8 +52,7 @@ def load_settings(folder: Path | None = None, environment: Mapping[str, str] | N
         settings = Settings.model_validate(respell(tables, Settings, known), context=surroundings)
     except ValidationError as error:
         raise SettingsError(Mask(surroundings.secrets)(explain(error, path.name, sources, known))) from None
-    keys = (it for name, it in variables.items() if KEY_NAME.search(name) and len(it) >= SHORTEST_KEY)
-    secrets = {*surroundings.secrets, *keys, *_url_passwords([settings, variables])}
+    secrets = {*surroundings.secrets, *_url_passwords(settings), *_likely_keys(variables)}
     return Loaded(settings, path.parent, variables, secrets)
 
 
@@ -102,6 +100,14 @@ def _overlay(tables: dict[str, Any], variables: dict[str, str], folder: Path) ->
         table[key] = folder / _path(variables, name) if name == "PONDER_DATA_DIR" else variables[name]
         sources[(*parents, key)] = name
     return sources
+
+
+def _likely_keys(variables: dict[str, str]) -> Iterator[str]:
+    """A custom tool may show its key in an error. A word or a path would be masked wherever people use it."""
+    named = (value for name, value in variables.items() if KEY_NAME.search(name))
+    for value in (*named, *_url_passwords(variables)):
+        if len(value) >= SHORTEST_KEY and not value.isalpha() and not os.path.exists(value):  # noqa: PTH110
+            yield value
 
 
 def _url_passwords(value: object) -> Iterator[str]:

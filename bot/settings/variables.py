@@ -57,7 +57,9 @@ def merge_environment(dotenv: str, real: Mapping[str, str]) -> dict[str, str]:
             raise SettingsError(f"Line {number} of .env must be NAME=value, with its quotes closed.")
         if line.key:
             name = line.key.upper() if line.key.upper() in KNOWN else line.key
-            written[name] = _filled_in(line.value or "", written | real)
+            value = line.value or ""
+            is_literal = f"'{value}'" in line.original.string and "${" not in value
+            written[name] = value if is_literal else _filled_in(value, written | real)
     merged = _tidied(written) | real
     for name in written.keys() - KNOWN:
         nearest = get_close_matches(OTHER_PROGRAMS_NAMES.get(name.upper(), name.upper()), KNOWN, 1, 0.88)

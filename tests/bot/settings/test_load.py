@@ -248,7 +248,13 @@ def test_what_only_serving_needs(load, given, said):
         check_for_serving(load(**given, PONDER_HTTP="8080").settings)
 
 
-def test_the_key_of_a_custom_tool_and_a_proxys_password_are_secrets_too(tmp_path):
-    dotenv = "SHOP_API_KEY=shop-0123456789\nSORT_KEY=name\nHTTPS_PROXY=http://me:letmein@proxy.test:3128\n"
-    (tmp_path / ".env").write_text(dotenv)
-    assert load_settings(tmp_path, {"SHOP_NAME": "The corner shop"}).secrets == {"shop-0123456789", "letmein"}
+def test_other_variables_are_secrets_only_if_they_look_like_keys(tmp_path):
+    keys = {"SHOP_API_KEY": "shop-0123456789", "HTTPS_PROXY": "http://me:let-me-in-42@proxy.test:3128"}
+    words = {"SORT_KEY": "name", "JIRA_KEY": "INFRASTRUCTURE", "SHOP": "The corner shop"}
+    words |= {"SSH_KEY": str(tmp_path), "DATABASE_URL": "postgres://postgres:postgres@localhost/app"}
+    assert load_settings(tmp_path, keys | words).secrets == {"shop-0123456789", "let-me-in-42"}
+
+
+def test_a_password_in_single_quotes_is_no_reference(tmp_path):
+    (tmp_path / ".env").write_text("A=1\nQUOTED='$A'\nBARE=$A")
+    assert load_settings(tmp_path, {}).environment == {"A": "1", "QUOTED": "$A", "BARE": "1"}
