@@ -1,6 +1,7 @@
 """What the loop writes into the journal, and the steps that can be read from it."""
 
 import json
+import re
 from collections.abc import Iterable
 from typing import Literal
 
@@ -103,8 +104,8 @@ class Step(Record):
 
 
 def mark(call: Call | Step) -> str:
-    """The same for two calls that differ only in spaces, which small models vary."""
-    return "".join(json.dumps([call.tool, call.arguments], sort_keys=True).split())
+    """The same for two calls that differ only in spaces, which small models vary. Indentation counts."""
+    return re.sub(r"(?<!\\n)(?<! ) +", "", json.dumps([call.tool, call.arguments], sort_keys=True))
 
 
 def observations_of(entries: Iterable[Entry]) -> dict[str, Observation]:

@@ -46,7 +46,8 @@ def completed(turn: Turn, question: str, exact: Sequence[Step], *, overrule: boo
     def is_told(step: Step) -> bool:
         figures = NUMBER.findall(step.result)
         news = [it for it in figures if it not in given] or figures
-        return any(it in news or (len(it) < 15 and stands_for(it, [*map(float, news)])) for it in written)
+        rounded = (it for it in written if it not in given and len(it) < 15)
+        return any(it in news for it in written) or any(stands_for(it, [*map(float, news)]) for it in rounded)
 
     missing = dict.fromkeys(code(labelled(step)) for step in exact if step.ok and not is_told(step))
     has_own_figures = bool(set(written) - set(given))

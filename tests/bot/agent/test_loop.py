@@ -67,6 +67,12 @@ async def test_repeating_an_action_ends_the_run(bench):
     assert "made this call before" in bench.model.prompt(run.marker, 2)
 
 
+async def test_mending_the_indentation_of_code_is_no_repeat(auto):
+    tries = (call("echo", text=f"if x:\n{' ' * spaces}y") for spaces in range(5))
+    run = await auto.ask(*tries, say("done"))
+    assert (run.ending.status, len(run.ran)) == ("answered", 5)
+
+
 @step_by_step
 async def test_at_the_step_limit_the_model_answers_from_what_it_has(bench):
     bench.model.by_count = True

@@ -229,3 +229,9 @@ async def test_a_result_in_the_templates_own_tags_is_no_answer(auto):
 async def test_an_answer_that_leaves_out_the_result_gets_it(schema, answer, added):
     run = await schema.ask(call("calculator", expression="7319*4871"), say(answer), run=Run([calculator]))
     assert run.ending.answer == answer + added
+
+
+async def test_a_figure_of_the_question_is_no_rounding_of_the_result(schema):
+    marker = schema.model.script(call("calculator", expression="10/3"), say("I divided 10 by 3."))
+    run = await schema.ask(question=f"What is 10 divided by 3? {marker}", run=Run([calculator]))
+    assert "`10/3 = 3.333" in run.ending.answer
