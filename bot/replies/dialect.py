@@ -22,7 +22,7 @@ WINDOWS_PATH = re.compile(r"(?<=\b[A-Za-z]:)\\[^\W_][\w\\.$-]*")
 FORMULA = re.compile(
     r"\\\((?:\\[^(`]|[^\\`]){1,1000}?\\\)"
     r"|\\\[(?=\s|[^\[\]]{0,1000}(?:[=^{+]|\\[A-Za-z]))(?:\\[^\[`]|[^\\`]){1,1000}?\\\]"
-    r"|\$\$[^$`]{1,1000}\$\$"
+    r"|\$\$(?=[^$]{0,1000}(?:\\[A-Za-z{]|\^|_\{))[^$`]{1,1000}\$\$"
     r"|\$(?=[^$]{0,200}\\[A-Za-z{])(?!\s)[^$`\n]{1,200}(?<!\s)\$(?!\w)"
 )
 FORMULA_FENCES = {r"\[": r"\]", "$$": "$$"}
@@ -61,6 +61,8 @@ def _bare_url(state: StateInline, silent: bool) -> bool:
 def _not_markup(state: StateInline, silent: bool) -> bool:
     r"""Keep the signs of 2*3*4, __init__.py, C:\Users\me\.ssh and \(a_{1} \, b\)."""
     for pattern in KEPT.get(state.src[state.pos], ()):
+        if pattern is FORMULA and state.linkLevel:  # [Python \(language\)](…)
+            continue
         if found := pattern.match(state.src, state.pos, state.posMax):
             if not silent:
                 state.pending += found[0]
@@ -70,7 +72,7 @@ def _not_markup(state: StateInline, silent: bool) -> bool:
 
 
 def _formula_lines(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """A formula on lines of its own is code: those lines could pass for lists and headings."""
+    """A formula on lines of its own is code: those lines could pass for lists and headings. None is blank."""
 
     def line(number: int) -> str:
         return state.src[state.bMarks[number] + state.tShift[number] : state.eMarks[number]].rstrip()
@@ -78,7 +80,7 @@ def _formula_lines(state: StateBlock, start: int, end: int, silent: bool) -> boo
     if not (closing := FORMULA_FENCES.get(line(start))):
         return False
     within = takewhile(
-        lambda n: state.isEmpty(n) or state.sCount[n] >= state.blkIndent, range(start + 1, end)
+        lambda n: not state.isEmpty(n) and state.sCount[n] >= state.blkIndent, range(start + 1, end)
     )
     last = next((n for n in within if line(n) in (closing, line(start))), None)
     if last is None or line(last) != closing:

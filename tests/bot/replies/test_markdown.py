@@ -77,6 +77,16 @@ def test_a_formula_does_not_reach_beyond_its_list_item():
     assert [block.kind for block in parse("- $$\n  a\n- b\n\n$$")] == ["text"] * 3
 
 
+def test_the_end_of_one_formula_does_not_open_another():
+    blocks = parse("$$\\begin{aligned}\na\n$$\n\n## Step 2\n\n$$\nc=d\n$$")
+    assert [block.kind for block in blocks] == ["text", "heading", "code"]
+
+
+def test_price_ratings_and_a_links_title_are_no_formula():
+    (block,) = parse(r"Luigi ($$), **Noma** ($$$$) or [Bob \(old\)](https://a.example) ($$)")
+    assert block.text == "Luigi ($$), Noma ($$$$) or Bob (old) ($$)"
+
+
 def test_escaped_brackets_and_prices_are_no_formula():
     (block,) = parse(r"\[1\] costs $5, **not** \$6 or $7")
     assert block.text == "[1] costs $5, not $6 or $7"
