@@ -113,7 +113,8 @@ def _check_units(text: str) -> None:
     scales = {f"°{scale.upper()}" for scale in re.findall(TEMPERATURE, text)}
     for units in (currencies, scales):
         if len(units) > 1 and re.search(r".[-+]|plus|minus|[加减]|sum|mean|av|min|max", text):
-            raise ToolError(f"{' and '.join(sorted(units))} are different units. Convert to one first.")
+            named = " and ".join(sorted(units))
+            raise ToolError(f"{named} are different units. Convert to one, and write the sum without units.")
 
 
 def _plain(character: str) -> str:

@@ -24,6 +24,7 @@ TIMES_X = r"x(?! ?[+-]|[a-z])|(?<= )x(?= -)"  # 2x-3 is algebra, not 2 times -3
 PERCENT = r"%(?! ?[\w(.√])|%(?= ?x)"
 CIRCULAR = ("sin", "cos", "tan")
 IN_RADIANS = ("pi", "tau", "asin", "acos", "atan", "radians")
+MIXED = "Degrees and radians are mixed. Write sin(30°), radians(30) or degrees(pi)."
 
 
 class Parser:
@@ -32,7 +33,7 @@ class Parser:
         self.at = 0
         self.depth = 0
         self.commas_separate = False  # arguments, rather than a number's digits
-        self.angle_units: set[str] = set()  # met so far in the innermost angle, or else in the whole
+        self.angle_units: set[str] = set()  # met so far in the innermost term
         self.numbers: list[str] = []
 
     def evaluate(self) -> Number:
@@ -61,13 +62,19 @@ class Parser:
         return ToolError(f"{problem}. Write only numbers and operators, such as (2 + 3.5) * 4^2.")
 
     def sum(self) -> Number:
+        outer, self.angle_units = self.angle_units, set()
         value, is_rate = self.product()
-        is_rate = is_rate or value == 1
+        is_rate, units = is_rate or value == 1, [self.angle_units]
         while sign := self.take("[+-]"):
+            self.angle_units = set()
             term, is_percentage = self.product()
+            units.append(self.angle_units)
             if is_percentage and not is_rate:  # 200 + 10% is 220, as on a pocket calculator
                 term *= value
             value = bounded(value + term if sign == "+" else value - term)
+        if {"degrees"} in units and {"radians"} in units:  # a term with both is a conversion or a ratio
+            raise ToolError(MIXED)
+        self.angle_units = outer.union(*units)
         return value
 
     def product(self) -> tuple[Number, bool]:
@@ -104,7 +111,7 @@ class Parser:
         if self.take("!(?![!=])"):
             return factorial(value)
         if self.take("°"):
-            self.note_angle_unit("degrees")
+            self.angle_units.add("degrees")
             return value
         if scale := self.take(rf"(?:{'|'.join(SCALES)})\b"):
             return bounded(value * 10 ** SCALES[scale])
@@ -124,7 +131,7 @@ class Parser:
         if not (name := self.take(r"log10|log2|(?!x)[a-z]+")):
             raise self.unexpected()
         if name in IN_RADIANS:
-            self.note_angle_unit("radians")
+            self.angle_units.add("radians")
         return CONSTANTS[name] if name in CONSTANTS else self.call(name)
 
     def call(self, name: str) -> Number:
@@ -149,25 +156,19 @@ class Parser:
 
     def angle(self, name: str) -> Number:
         """The argument, in the unit that the function takes. Its unit is no concern of what is around it."""
-        outer, start = self.angle_units, self.at
-        self.angle_units = {"radians"} if name == "degrees" else set()
+        outer, start, self.angle_units = self.angle_units, self.at, set()
         [value] = self.arguments(name)
-        in_degrees, self.angle_units = "degrees" in self.angle_units, outer
-        if name not in CIRCULAR:
-            return value
-        if not in_degrees:
-            self.note_angle_unit("radians")  # which refuses sin(30)°
+        units, self.angle_units = self.angle_units, outer
+        in_degrees = "degrees" in units
+        misplaced = name != "degrees" and self.peek("°")  # sin(30)°
+        if misplaced or (in_degrees and (name == "degrees" or "radians" in units)):
+            raise ToolError(MIXED)
+        if name not in CIRCULAR or not in_degrees:
             return value
         terms = re.split(r"(?<=[\d°)]) ?[-+]", re.sub(r"\([^()]*\)°", "°", self.text[start : self.at]))
-        if not all("°" in term for term in terms):
-            raise ToolError(f"Only a part of the angle in {name} is in degrees. Put ° on each of its terms.")
+        if any(term.count("°") != 1 for term in terms):
+            raise ToolError(f"The unit of the angle in {name} is unclear. Put one ° on each of its terms.")
         return math.radians(value)
-
-    def note_angle_unit(self, unit: str) -> None:
-        """Arithmetic on degrees gives degrees, which is sound only while no radians join in."""
-        self.angle_units.add(unit)
-        if len(self.angle_units) > 1:
-            raise ToolError("Degrees and radians are mixed. Write sin(30°), radians(30) or degrees(pi).")
 
     def bracketed(self, several: bool) -> list[Number]:
         """What stands between an opening bracket, already taken, and its closing one."""
