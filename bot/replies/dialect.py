@@ -12,7 +12,8 @@ DEEPEST = 40  # levels of nesting; a list takes two
 MOST_STEPS = 12_000  # of the parser: one for each block, row, mark and run of text between marks
 LONGEST_URL = 2000
 WEB_ADDRESS = re.compile(r"https?://[^/?#\s]", re.IGNORECASE)
-URL_CHARACTER = r"[^\s<>()\[\]`*\"\\|\u2000-\u206f\u3000-\u303f\uff00-\uffef]"
+# A sign in an address may be escaped, and an escaped bracket ends it like a plain one.
+URL_CHARACTER = r"(?:\\[_&#!$~]|(?!&#91;)[^\s<>()\[\]`*\"\\|\u2000-\u206f\u3000-\u303f\uff00-\uffef])"
 URL_TAIL = re.compile(rf"://(?:{URL_CHARACTER}|\({URL_CHARACTER}{{0,200}}\)){{1,{LONGEST_URL - 8}}}")
 CJK = re.compile(r"[\u1100-\u11ff\u2e80-\ua4cf\uac00-\ud7af\uf900-\ufaff\ufe30-\ufe4f\uff00-\uffef]")
 ARITHMETIC = re.compile(r"(?<=[A-Za-z0-9)])\*(?=[A-Za-z0-9(])|(?<=[0-9)])\*\*(?=[0-9(])")
@@ -49,11 +50,12 @@ def _bare_url(state: StateInline, silent: bool) -> bool:
     if not (found := URL_TAIL.match(state.src, state.pos, state.posMax)):
         return False
     scheme = "https" if state.pending.endswith("s") else "http"
-    tail = found[0].rstrip(".,:;!?'~" if "_" in found[0].rstrip("_.") else ".,:;!?'~_")
-    if not WEB_ADDRESS.match(scheme + tail):
+    tail = found[0].rstrip("\\.,:;!?'~" if "_" in found[0].rstrip("\\_.") else "\\.,:;!?'~_")
+    url = scheme + tail.replace("\\", "")
+    if not WEB_ADDRESS.match(url):
         return False
     state.pending = state.pending.removesuffix(scheme)
-    state.push("url", "", 0).content = scheme + tail
+    state.push("url", "", 0).content = url
     state.pos += len(tail)
     return True
 

@@ -138,6 +138,22 @@ def test_literal_text_and_code_come_back_as_they_were(text):
         assert plain_text(parse(quoted)) == text
 
 
+@given(
+    st.lists(st.sampled_from(["http://", "https://é", "&amp;", "a", *" /?_*`[]()<>&#!~|\\.$"]), min_size=1)
+)
+@example(["http://[::1]:80/v1"])
+@example(["https://x.org/", "a_" * 2000])
+def test_literal_text_with_addresses_comes_back_as_it_was(bits):
+    text = f"see {''.join(bits)}".strip()
+    assert plain_text(parse(literal(text))) == text
+
+
+@pytest.mark.parametrize("url", ["https://x.org/a_b?c=1&d=$2#e", "http://x.org/~me/?a=1&copy;=2&amp;b"])
+def test_an_address_in_literal_text_is_linked_whole(url):
+    [block] = parse(literal(f"see {url}."))
+    assert block.spans == [Span("see "), Span(url, link=url), Span(".")]
+
+
 @pytest.mark.parametrize(
     ("start", "unit"),
     [("", "["), ("", "**a** "), ("", "-\n"), ("", "a\n\n"), ("|a|b|\n|-|-|\n", "|||\n")],
