@@ -3,9 +3,8 @@
 import re
 from functools import partial
 
-from slack_sdk.web.async_client import AsyncWebClient
-
-from adapters.slack.errors import NotInChannel, SlackError, slack_errors
+from adapters.slack.client import SlackClient
+from adapters.slack.errors import NotInChannel, SlackError
 from adapters.slack.paging import MAX_PAGE_SIZE, next_cursor, pages
 from adapters.slack.users import Users
 from bot.core.caching import SharedCache
@@ -26,7 +25,7 @@ def channel_id(reference: str) -> str | None:
 
 
 class Channels:
-    def __init__(self, client: AsyncWebClient, users: Users) -> None:
+    def __init__(self, client: SlackClient, users: Users) -> None:
         self._client, self._users = client, users
         self._descriptions = SharedCache[Json](MAX_CHANNELS, CHANNEL_SECONDS)
         self._members = SharedCache[frozenset[str] | None](MAX_CHANNELS, CHANNEL_SECONDS)
@@ -65,8 +64,7 @@ class Channels:
     async def _describe(self, channel: str) -> Json:
         async def look_up() -> Json:
             try:
-                with slack_errors():
-                    return dict((await self._client.conversations_info(channel=channel))["channel"])
+                return dict((await self._client.conversations_info(channel=channel))["channel"])
             except SlackError as error:
                 if error.needed_scope and "channels:read" not in error.needed_scope:
                     raise HiddenChannel(str(error)) from None

@@ -6,11 +6,10 @@ from importlib.resources import files
 from urllib.parse import quote, urlencode
 
 from adapters.slack.connection import connect
-from adapters.slack.errors import NotInChannel, slack_errors
+from adapters.slack.errors import NotInChannel
 from adapters.slack.platform import SlackPlatform
 from adapters.slack.settings import GROUP_PREFIX, SlackSettings
 from adapters.slack.shortcuts import SUMMARISE
-from adapters.slack.socket import open_socket_url
 from bot.core.findings import Finding
 from bot.core.platform import BadContent, PlatformError
 from bot.core.reply import Button, Reply
@@ -135,7 +134,7 @@ def _check_scopes(platform: SlackPlatform) -> Finding:
 async def _check_events(platform: SlackPlatform, settings: SlackSettings) -> Finding:
     if settings.app_token:
         try:
-            await open_socket_url(platform.client, settings.app_token.get_secret_value())
+            await platform.client.apps_connections_open(app_token=settings.app_token.get_secret_value())
         except PlatformError as error:
             return Finding("Slack events", False, f"SLACK_APP_TOKEN did not work: {error}", APP_TOKEN_REMEDY)
         return Finding("Slack events", True, "Socket Mode")
@@ -150,8 +149,7 @@ async def _check_events(platform: SlackPlatform, settings: SlackSettings) -> Fin
 
 async def _check_formatting(platform: SlackPlatform) -> Finding:
     try:
-        with slack_errors():
-            await platform.client.blocks_validate(blocks=platform.render(SAMPLE_REPLY)[0].content.blocks)
+        await platform.client.blocks_validate(blocks=platform.render(SAMPLE_REPLY)[0].content.blocks)
     except BadContent as error:
         remedy = "A reply that Slack refuses arrives as plain text, without its trace. Upgrade Ponder."
         return Finding("Slack formatting", False, f"a sample reply did not pass: {error}", remedy)

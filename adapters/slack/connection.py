@@ -6,17 +6,15 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 import aiohttp
-from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from adapters.common.connecting import PAYLOAD_ERRORS, retry_at_start
-from adapters.slack.errors import SlackError, slack_errors
+from adapters.slack.client import SlackClient
+from adapters.slack.errors import SlackError
 from adapters.slack.platform import SlackPlatform
 from adapters.slack.session import open_session
 from adapters.slack.settings import SlackSettings
-from bot.core.platform import (
-    PlatformError,
-)
+from bot.core.platform import PlatformError
 from tools.core.config import SettingsError
 
 CONNECTIONS = 256
@@ -33,7 +31,7 @@ async def connect(settings: SlackSettings) -> AsyncIterator[SlackPlatform]:
     session, proxy = open_session(settings.api_url, CONNECTIONS, timeout=timeout)
     async with session:
         # The default handlers would post again after a lost response.
-        client = AsyncWebClient(
+        client = SlackClient(
             token, settings.api_url, session=session, retry_handlers=[], logger=library_logger()
         )
         client.proxy = proxy  # Given None, the constructor would read the variables itself.
@@ -47,13 +45,10 @@ def library_logger() -> logging.Logger:
     return log
 
 
-async def _identify(client: AsyncWebClient) -> AsyncSlackResponse:
-    async def auth_test() -> AsyncSlackResponse:
-        with slack_errors():
-            return await client.auth_test()
+async def _identify(client: SlackClient) -> AsyncSlackResponse:
 
     try:
-        return await retry_at_start(auth_test)
+        return await retry_at_start(client.auth_test)
     except (PlatformError, *PAYLOAD_ERRORS) as error:
         if isinstance(error, SlackError) and not error.code.startswith("HTTP"):
             raise SettingsError(f"SLACK_BOT_TOKEN was refused: {error}.") from None

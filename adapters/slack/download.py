@@ -1,9 +1,9 @@
 """Download an attachment. That needs the bot's token, which is sent to Slack's own hosts only."""
 
 from aiohttp import ClientResponse, ClientTimeout
-from slack_sdk.web.async_client import AsyncWebClient
 from yarl import URL
 
+from adapters.slack.client import SlackClient
 from adapters.slack.errors import classify_error, slack_errors
 from bot.core.i18n import phrase
 from bot.core.messages import File
@@ -14,7 +14,7 @@ MAX_REDIRECTS = 3
 SIGN_IN_ERROR = phrase("Slack sent its sign-in page in place of the file: the app needs the scope files:read")
 
 
-async def download(client: AsyncWebClient, file: File, max_bytes: int) -> bytes:
+async def download(client: SlackClient, file: File, max_bytes: int) -> bytes:
     assert client.session
     with slack_errors():
         address = file.id

@@ -7,10 +7,10 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any
 
-from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from adapters.slack.errors import SlackError, slack_errors
+from adapters.slack.client import SlackClient
+from adapters.slack.errors import SlackError
 from adapters.slack.events import add_references
 from adapters.slack.links import permalink
 from adapters.slack.paging import next_cursor, pages
@@ -30,7 +30,7 @@ IGNORED_SUBTYPES = {"channel_join", "channel_leave", "tombstone"}
 
 
 class History:
-    def __init__(self, client: AsyncWebClient, identity: AsyncSlackResponse, users: Users) -> None:
+    def __init__(self, client: SlackClient, identity: AsyncSlackResponse, users: Users) -> None:
         self.client, self.users = client, users
         self.bot_id, self.bot_user, self.url = identity["bot_id"], identity["user_id"], identity["url"]
         self.bot_name = identity["user"]
@@ -123,14 +123,13 @@ class History:
             if not message.unread_links or (pause and time.time() - message.sent_at > 60):
                 break
             await asyncio.sleep(pause)
-            with slack_errors():
-                page = await self.client.conversations_replies(
-                    channel=message.place.channel,
-                    ts=message.place.thread or message.id,
-                    oldest=message.id,
-                    latest=message.id,
-                    inclusive=True,
-                )
+            page = await self.client.conversations_replies(
+                channel=message.place.channel,
+                ts=message.place.thread or message.id,
+                oldest=message.id,
+                latest=message.id,
+                inclusive=True,
+            )
             for found in page["messages"]:
                 if found["ts"] == message.id and found.get("attachments"):
                     message = add_references(message, found)

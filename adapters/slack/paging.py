@@ -6,7 +6,6 @@ from typing import Any
 
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from adapters.slack.errors import slack_errors
 from bot.core.retry import retry
 
 MAX_PAGES = 20
@@ -19,15 +18,12 @@ Method = Callable[..., Awaitable[AsyncSlackResponse]]
 async def pages(method: Method, **query: Any) -> AsyncIterator[AsyncSlackResponse]:
     """Yield up to MAX_PAGES. A later page is retried here, since the caller's retry would start over."""
 
-    async def fetch(**cursor: str) -> AsyncSlackResponse:
-        with slack_errors():
-            return await method(**query, **cursor)
-
-    yield (page := await fetch())
+    yield (page := await method(**query))
     for _ in range(MAX_PAGES - 1):
         if not (cursor := next_cursor(page)):
             return
-        page = await retry(partial(fetch, cursor=cursor), PAGE_TRIES, max_retry_after=MAX_PAUSE_SECONDS)
+        fetch = partial(method, **query, cursor=cursor)
+        page = await retry(fetch, PAGE_TRIES, max_retry_after=MAX_PAUSE_SECONDS)
         yield page
 
 

@@ -3,15 +3,14 @@
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 
-from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from adapters.slack.channels import Channels
+from adapters.slack.client import SlackClient
 from adapters.slack.download import download
-from adapters.slack.errors import NOT_A_MEMBER, SlackError, slack_errors
+from adapters.slack.errors import NOT_A_MEMBER, SlackError
 from adapters.slack.history import METADATA_TYPE, History
 from adapters.slack.links import find_links, permalink
-from adapters.slack.posting import respond, send, set_status
 from adapters.slack.render import MAX_TEXT_LENGTH, Content, escape, render, section
 from adapters.slack.uploads import Uploads
 from adapters.slack.users import Users
@@ -55,7 +54,7 @@ class SlackPlatform(Platform):
     status_renewal = 90.0  # Slack drops a status after two minutes.
     progress_interval = 3.0
 
-    def __init__(self, client: AsyncWebClient, identity: AsyncSlackResponse) -> None:
+    def __init__(self, client: SlackClient, identity: AsyncSlackResponse) -> None:
         self.client, self.identity = client, identity
         self.users = Users(client, identity["team_id"])
         self.channels = Channels(client, self.users)
@@ -89,7 +88,7 @@ class SlackPlatform(Platform):
         body = {"text": content.text, **({"blocks": content.blocks} if content.blocks else {})}
         metadata = {"event_type": METADATA_TYPE, "event_payload": {"mark": mark}}
         try:
-            posted = await send(self.client, "chat.postMessage", place, **body, metadata=metadata)
+            posted = await self.client.send("chat.postMessage", place, **body, metadata=metadata)
             return str(posted["ts"])
         except SlackError as error:
             if error.code in NO_THREADS and place.thread:
@@ -97,20 +96,18 @@ class SlackPlatform(Platform):
             # A response_url takes five messages and gives no id, so none is spent on progress.
             if error.code not in NOT_A_MEMBER or not place.handle or content.progress:
                 raise
-        await respond(self.client, place, body | {"response_type": "in_channel"})
+        await self.client.respond(place, body | {"response_type": "in_channel"})
         return NO_ID
 
     async def edit(self, place: Place, message: str, part: RenderedMessage) -> None:
         if message == NO_ID:
             raise PlatformError("a message cannot be edited in a channel that the bot is not in")
         body = {"text": part.content.text, "blocks": part.content.blocks, "parse": "none"}
-        with slack_errors():
-            await self.client.api_call("chat.update", json={"channel": place.channel, "ts": message, **body})
+        await self.client.api_call("chat.update", json={"channel": place.channel, "ts": message, **body})
 
     async def delete(self, place: Place, message: str) -> None:
         try:
-            with slack_errors():
-                await self.client.chat_delete(channel=place.channel, ts=message)
+            await self.client.chat_delete(channel=place.channel, ts=message)
         except SlackError as error:
             if error.code != "message_not_found":
                 raise
@@ -126,10 +123,10 @@ class SlackPlatform(Platform):
             else _("is thinking…")
         )
         loading = shorten(activity, MAX_LOADING) or _("Thinking…")
-        await set_status(self.client, place, status, loading_messages=[loading])
+        await self.client.set_status(place, status, loading_messages=[loading])
 
     async def clear_status(self, place: Place) -> None:
-        await set_status(self.client, place, "")
+        await self.client.set_status(place, "")
 
     async def find(self, place: Place, mark: str, since: float) -> str | None:
         return await self.history.find(place, mark, since)
@@ -156,20 +153,18 @@ class SlackPlatform(Platform):
             return
         place, text = message.place, escape(shorten(text, MAX_TEXT_LENGTH))
         if place.handle:
-            await respond(self.client, place, {"text": text, "response_type": "ephemeral"})
+            await self.client.respond(place, {"text": text, "response_type": "ephemeral"})
         elif place.private:
-            await send(self.client, "chat.postMessage", place, text=text)
+            await self.client.send("chat.postMessage", place, text=text)
         else:  # In a thread that has no replies yet, nobody would see it.
             place = place if message.in_thread else place.model_copy(update={"thread": None})
-            await send(
-                self.client, "chat.postEphemeral", place, text=text, user=_strip_prefix(message.sender)
-            )
+            await self.client.send("chat.postEphemeral", place, text=text, user=_strip_prefix(message.sender))
 
     async def send_private(self, message: Message, title: str, text: str) -> None:
         if message.click and len(text) <= MAX_MODAL_LENGTH:
             heading = {"type": "plain_text", "text": shorten(title, 24)}
             blocks = [section(piece) for piece in split_text(text, MAX_TEXT_LENGTH)] or [section("(empty)")]
-            with suppress(PlatformError), slack_errors():  # The click's trigger lasts only 3 s.
+            with suppress(PlatformError):  # The click's trigger lasts only 3 s.
                 view = {"type": "modal", "title": heading, "blocks": blocks}
                 await self.client.views_open(trigger_id=message.click.handle, view=view)
                 return
@@ -232,15 +227,13 @@ class SlackPlatform(Platform):
         return permalink(self.identity["url"], _strip_prefix(channel), message, None)
 
     async def group_members(self, group: str) -> frozenset[str]:
-        with slack_errors():
-            users = (await self.client.usergroups_users_list(usergroup=_strip_prefix(group)))["users"]
+        users = (await self.client.usergroups_users_list(usergroup=_strip_prefix(group)))["users"]
         return frozenset(f"slack:{user}" for user in users)
 
     async def direct_channel(self, user: str) -> str:
         """Return the id of the bot's own DM with this user."""
         if user not in self.direct_channels:
-            with slack_errors():
-                opened = await self.client.conversations_open(users=user)
+            opened = await self.client.conversations_open(users=user)
             self.direct_channels[user] = opened["channel"]["id"]
         return self.direct_channels[user]
 

@@ -9,9 +9,7 @@ from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
-from slack_sdk.web.async_client import AsyncWebClient
 
-from adapters.slack.errors import slack_errors
 from adapters.slack.session import open_session
 from bot.core.platform import PlatformError, Unavailable
 from ponderbot.types import Json
@@ -25,11 +23,6 @@ GRACE_SECONDS = 2.0  # The library gets this long to replace a socket, as Slack 
 MAX_PAUSE_SECONDS = 30
 
 EventHandler = Callable[[Json], Awaitable[None]]
-
-
-async def open_socket_url(client: AsyncWebClient, app_token: str) -> str:
-    with slack_errors():
-        return str((await client.apps_connections_open(app_token=app_token))["url"])
 
 
 class SocketHandler(AsyncSocketModeHandler):
@@ -60,7 +53,7 @@ class SocketConnection:
         pause, accepted = 0.5, False
         while True:
             try:
-                address = await open_socket_url(self.app.client, self.app_token)
+                address = (await self.app.client.apps_connections_open(app_token=self.app_token))["url"]
                 accepted = True
                 await self._serve(address)
                 pause = 0.5

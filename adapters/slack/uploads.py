@@ -8,9 +8,9 @@ import re
 from dataclasses import dataclass
 
 import aiohttp
-from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.common.uploads import check_size
+from adapters.slack.client import SlackClient
 from adapters.slack.errors import SlackError, classify_error, slack_errors
 from adapters.slack.history import History
 from bot.core.messages import Place
@@ -23,15 +23,15 @@ TIMEOUT = aiohttp.ClientTimeout(total=300, sock_connect=10)
 
 @dataclass(frozen=True)
 class Uploads:
-    client: AsyncWebClient
+    client: SlackClient
     history: History
 
     async def stage(self, file: Upload) -> str:
         """Return the id of the file, which Slack discards unless it is shared."""
         check_size(file, MAX_MEGABYTES, "Slack")
         assert self.client.session
+        opened = await self.client.files_getUploadURLExternal(filename=file.name, length=len(file.data))
         with slack_errors():
-            opened = await self.client.files_getUploadURLExternal(filename=file.name, length=len(file.data))
             async with self.client.session.post(
                 opened["upload_url"], data=io.BytesIO(file.data), proxy=self.client.proxy, timeout=TIMEOUT
             ) as response:
@@ -40,10 +40,9 @@ class Uploads:
         return str(opened["file_id"])
 
     async def share(self, place: Place, name: str, staged: str) -> None:
-        with slack_errors():
-            await self.client.files_completeUploadExternal(
-                files=[{"id": staged, "title": name}], channel_id=place.channel, thread_ts=place.thread
-            )
+        await self.client.files_completeUploadExternal(
+            files=[{"id": staged, "title": name}], channel_id=place.channel, thread_ts=place.thread
+        )
 
     async def finish(self, place: Place, name: str, staged: str, since: float) -> bool:
         """Share a file that may have been shared already. False: it has to be uploaded again."""
@@ -60,8 +59,7 @@ class Uploads:
 
     async def _exists(self, staged: str) -> bool:
         try:
-            with slack_errors():
-                await self.client.files_info(file=staged)
+            await self.client.files_info(file=staged)
         except SlackError:
             return False
         return True

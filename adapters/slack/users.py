@@ -6,9 +6,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from cachetools import TTLCache
-from slack_sdk.web.async_client import AsyncWebClient
 
-from adapters.slack.errors import SlackError, slack_errors
+from adapters.slack.client import SlackClient
+from adapters.slack.errors import SlackError
 from adapters.slack.paging import MAX_PAGE_SIZE, pages
 from bot.core.caching import SharedCache
 from bot.core.platform import PlatformError, Profile
@@ -42,7 +42,7 @@ def profile_of(user: Json, team: str) -> Profile:
 
 
 class Users:
-    def __init__(self, client: AsyncWebClient, team: str) -> None:
+    def __init__(self, client: SlackClient, team: str) -> None:
         self._client, self._team = client, team
         self._known: TTLCache[str, User] = TTLCache(MAX_USERS, USER_SECONDS)
         self._listing = SharedCache[None](1, USER_SECONDS)
@@ -50,14 +50,14 @@ class Users:
     async def profile(self, user: str) -> Profile:
         """Ask Slack anew, and remember the answer for the other methods."""
         try:
-            with slack_errors():
-                found = (await self._client.users_info(user=user, include_locale=True))["user"]
+            found = (await self._client.users_info(user=user, include_locale=True))["user"]
         except SlackError as error:
             if error.code not in UNKNOWN_USER:
                 raise
             self._known[user] = User("", is_outsider=True)
             return Profile(member=False, outsider=True)
-        return self._remember(user, found)
+        self._known[user] = self._user(found)
+        return profile_of(found, self._team)
 
     async def names(self, users: Iterable[str]) -> dict[str, str]:
         """Return the names that can be had. If some must be left out, those are the last."""
@@ -103,10 +103,6 @@ class Users:
                 listed |= {found["id"]: self._user(found) for found in page["members"]}
         finally:  # They are stored together, so that none expires before the list may be read again.
             self._known.update(listed)
-
-    def _remember(self, user: str, found: Json) -> Profile:
-        self._known[user] = self._user(found)
-        return profile_of(found, self._team)
 
     def _user(self, found: Json) -> User:
         profile = profile_of(found, self._team)
