@@ -8,6 +8,7 @@ from adapters.slack.errors import classify_error, slack_errors
 from bot.core.i18n import phrase
 from bot.core.messages import File
 from bot.core.platform import PlatformError
+from tools.core.http_client import read_up_to
 
 FILE_HOSTS = {"files.slack.com", "files-origin.slack.com", "files.slack-gov.com"}
 MAX_REDIRECTS = 3
@@ -49,9 +50,6 @@ async def _read(response: ClientResponse, file: File, max_bytes: int) -> bytes:
         raise classify_error(response.status, "", response.headers.get("Retry-After", ""))
     if response.content_type == "text/html" and "html" not in file.media_type + file.name.lower()[-5:]:
         raise PlatformError(SIGN_IN_ERROR)
-    body = bytearray()
-    async for chunk in response.content.iter_any():
-        body += chunk
-        if len(body) > max_bytes:
-            raise PlatformError(phrase("the file is larger than {limit:,} bytes", limit=max_bytes))
-    return bytes(body)
+    if len(body := await read_up_to(max_bytes, response.content.iter_any())) > max_bytes:
+        raise PlatformError(phrase("the file is larger than {limit:,} bytes", limit=max_bytes))
+    return body

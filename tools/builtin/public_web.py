@@ -11,7 +11,7 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 from ponderbot.definition import ToolError
 from tools.builtin.service import ServiceError
 from tools.builtin.wikipedia import is_wikimedia, refusal_remedy
-from tools.core.http_client import aiohttp_session, user_agent
+from tools.core.http_client import aiohttp_session, read_up_to, user_agent
 
 MAX_REDIRECTS = 5
 NAT64 = ip_network("64:ff9b::/96")
@@ -68,14 +68,10 @@ class PublicWeb(AbstractResolver):
                 ) as session,
                 session.get(url, max_redirects=MAX_REDIRECTS + 1, raise_for_status=True) as reply,
             ):
-                data = bytearray()
                 # aiohttp inflates only as much as is read, so this bounds decompression too.
-                while len(data) <= max_bytes and (chunk := await reply.content.read(65536)):
-                    data += chunk
+                data = await read_up_to(max_bytes, reply.content.iter_chunked(65536))
                 is_cut = len(data) > max_bytes
-                return Page(
-                    str(reply.url), reply.content_type, reply.charset, bytes(data[:max_bytes]), is_cut
-                )
+                return Page(str(reply.url), reply.content_type, reply.charset, data[:max_bytes], is_cut)
         except aiohttp.TooManyRedirects:
             problem = f"redirects more than {MAX_REDIRECTS} times"
         except aiohttp.ClientResponseError as error:

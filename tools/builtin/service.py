@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ponderbot.definition import ToolError
 from ponderbot.types import Json
-from tools.core.http_client import UnusableProxy, http_client, user_agent
+from tools.core.http_client import UnusableProxy, http_client, read_up_to, user_agent
 
 if TYPE_CHECKING:
     import httpx
@@ -71,18 +71,13 @@ class Service:
         """Yield the JSON of a GET, or of a POST of `body`. A wrong shape is caught inside the block."""
         import httpx
 
-        client, data = self.connections.client, bytearray()
+        client, method = self.connections.client, "POST" if body else "GET"
         try:
             async with (
                 asyncio.timeout(self.connections.seconds),
-                client.stream(
-                    "POST" if body else "GET", url, params=params, json=body, headers=headers
-                ) as reply,
+                client.stream(method, url, params=params, json=body, headers=headers) as reply,
             ):
-                async for chunk in reply.aiter_bytes():
-                    data += chunk
-                    if len(data) > MAX_BYTES:
-                        raise self.failure("sent a reply that is too large")
+                data = await read_up_to(MAX_BYTES, reply.aiter_bytes())
         except TimeoutError:
             raise self.failure(f"did not answer within {self.connections.seconds:g} s") from None
         except UnusableProxy as error:
@@ -90,6 +85,8 @@ class Service:
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             # Only its type, since its text may quote a URL or a header.
             raise self.failure(f"could not be reached ({type(error).__name__})") from None
+        if len(data) > MAX_BYTES:
+            raise self.failure("sent a reply that is too large")
         status = reply.status_code
         # Serper answers 400 when its credits are spent, and Open-Meteo to a wrong key.
         if status in (401, 402, 403, 432, 433) or (status == 400 and re.search(b"credits|API key", data)):

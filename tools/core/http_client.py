@@ -10,7 +10,7 @@ The variables are never changed: child processes get them as the user set them.
 import asyncio
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import AsyncIterable, Callable, Iterator, Mapping
 from contextlib import AsyncExitStack, suppress
 from fnmatch import fnmatchcase
 from ipaddress import ip_address, ip_network
@@ -115,6 +115,16 @@ def aiohttp_socks_errors() -> tuple[type[Exception], ...]:
     from aiohttp_socks import ProxyConnectionError, ProxyError, ProxyTimeoutError
 
     return ProxyConnectionError, ProxyError, ProxyTimeoutError, EOFError
+
+
+async def read_up_to(max_bytes: int, chunks: AsyncIterable[bytes]) -> bytes:
+    """Read a body, and stop as soon as it has more than `max_bytes`, which its length then shows."""
+    body = bytearray()
+    async for chunk in chunks:
+        body += chunk
+        if len(body) > max_bytes:
+            break
+    return bytes(body)
 
 
 class _ProxyRouter(AsyncExitStack):

@@ -73,11 +73,12 @@ async def send_request(
         return await output.text() or status_line(response)
     redirect = " Redirects are not followed." if response.is_redirect else ""
     problem = f"{status_line(response)}.{redirect}\n{await output.text()}".rstrip()
-    raise (
-        interruption_error(command.effect, problem)
-        if response.status_code in OUTCOME_UNKNOWN_STATUSES
-        else ToolError(problem)
-    )
+    raise status_error(response, command.effect, problem)
+
+
+def status_error(response: httpx.Response, effect: Effect, problem: str) -> ToolError:
+    is_unknown = response.status_code in OUTCOME_UNKNOWN_STATUSES
+    return interruption_error(effect, problem) if is_unknown else ToolError(problem)
 
 
 def status_line(response: httpx.Response) -> str:

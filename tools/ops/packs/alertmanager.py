@@ -12,6 +12,7 @@ from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter, ValidationErr
 
 from ponderbot.context import ToolContext
 from ponderbot.definition import Effect, Tool, ToolError
+from tools.core.http_client import read_up_to
 from tools.core.phrases import phrase
 from tools.core.text import one_line
 from tools.ops.errors import interruption_error
@@ -19,7 +20,7 @@ from tools.ops.output import MaskFunction
 from tools.ops.pack_settings import AlertmanagerPack
 from tools.ops.packs.factory import count_parameter, read_only_tool, write_tool
 from tools.ops.parameters import Parameter
-from tools.ops.request import OUTCOME_UNKNOWN_STATUSES, status_line, stream_response
+from tools.ops.request import status_error, status_line, stream_response
 
 T = TypeVar("T")
 SILENCE = "alertmanager_silence"
@@ -153,17 +154,14 @@ async def _send(pack: AlertmanagerPack, method: str, path: str, content: object 
     headers = {name: value.get_secret_value() for name, value in pack.headers.items()}
     request = httpx.Request(method, f"{url}/api/v2/{path}", headers=headers, json=content)
     effect: Effect = "read" if method == "GET" else "write"
-    body = bytearray()
     async with stream_response(request, pack.timeout_seconds, pack.ca_file, effect) as response:
-        async for chunk in response.aiter_bytes():
-            body += chunk
-            if len(body) > _MAX_RESPONSE_BYTES:
-                raise interruption_error(effect, f"The answer is over {_MAX_RESPONSE_BYTES >> 20} MiB.")
+        body = await read_up_to(_MAX_RESPONSE_BYTES, response.aiter_bytes())
+    if len(body) > _MAX_RESPONSE_BYTES:
+        raise interruption_error(effect, f"The answer is over {_MAX_RESPONSE_BYTES >> 20} MiB.")
     if response.is_success:
-        return bytes(body)
+        return body
     problem = f"Alertmanager: {status_line(response)}. {body.decode(errors='replace')}".strip()
-    is_unknown = response.status_code in OUTCOME_UNKNOWN_STATUSES
-    raise interruption_error(effect, problem) if is_unknown else ToolError(problem)
+    raise status_error(response, effect, problem)
 
 
 def _parse(kind: type[T], body: bytes, effect: Effect) -> T:

@@ -13,6 +13,7 @@ import httpx
 from ponderbot.definition import Tool, ToolError
 from ponderbot.types import Json
 from tools.core.file_context import FileContext
+from tools.core.http_client import read_up_to
 from tools.ops.output import MaskFunction
 from tools.ops.pack_settings import PrometheusPack
 from tools.ops.packs.factory import read_only_tool
@@ -126,13 +127,11 @@ async def _get(
     url = pack.url.get_secret_value().rstrip("/").removesuffix("/api/v1")
     headers = {name: value.get_secret_value() for name, value in pack.headers.items()}
     request = httpx.Request("GET", f"{url}/api/v1/{path}", params=params, headers=headers)
-    body = bytearray()
     async with stream_response(request, pack.timeout_seconds, pack.ca_file) as response:
-        async for chunk in response.aiter_bytes():
-            body += chunk
-            if len(body) > max_bytes:
-                remedy = "Narrow the query, or aggregate it with sum by."
-                raise _TooLarge(f"The answer is over {max_bytes >> 20} MiB. {remedy}")
+        body = await read_up_to(max_bytes, response.aiter_bytes())
+    if len(body) > max_bytes:
+        remedy = "Narrow the query, or aggregate it with sum by."
+        raise _TooLarge(f"The answer is over {max_bytes >> 20} MiB. {remedy}")
     try:
         answer: Json = json.loads(body)
         if answer["status"] != "success":
