@@ -13,9 +13,7 @@ from adapters.common.connecting import PAYLOAD_ERRORS, retry_at_start
 from adapters.telegram.errors import BadToken, call_api
 from adapters.telegram.platform import Bot, TelegramPlatform
 from adapters.telegram.settings import API_URL, TelegramSettings
-from bot.core.platform import (
-    PlatformError,
-)
+from bot.core.platform import PlatformError
 from tools.core.config import SettingsError
 from tools.core.http_client import http_transport, proxy_for
 

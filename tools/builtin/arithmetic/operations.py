@@ -7,15 +7,7 @@ from collections.abc import Callable
 from fractions import Fraction
 
 from ponderbot.definition import ToolError
-from tools.builtin.arithmetic.accuracy import (
-    MAX_BITS,
-    Approximate,
-    bits,
-    error_of,
-    stepped,
-    tracked,
-)
-from tools.builtin.arithmetic.accuracy import Number as Number
+from tools.builtin.arithmetic.accuracy import MAX_BITS, Approximate, Number, bits, error_of, stepped, tracked
 
 MAX_FACTORS = 1400
 MAX_ANGLE_ERROR = 1e-3

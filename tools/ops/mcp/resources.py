@@ -38,8 +38,8 @@ async def read_resource(client: Client, uri: str) -> types.CallToolResult:
     if uri:
         contents = (await client.read_resource(uri)).contents
         return types.CallToolResult(content=[types.EmbeddedResource(resource=it) for it in contents])
-    resources = await _list_if_served(client.list_resources, lambda page: page.resources)
-    templates = await _list_if_served(client.list_resource_templates, lambda page: page.resource_templates)
+    resources = await list_if_served(client.list_resources, lambda page: page.resources)
+    templates = await list_if_served(client.list_resource_templates, lambda page: page.resource_templates)
     lines = [describe_resource(it.name, it.uri, it.description) for it in resources]
     lines += [describe_resource(it.name, it.uri_template, it.description) for it in templates]
     return types.CallToolResult(content=[types.TextContent(text="\n".join(lines) or "It lists none.")])
@@ -49,7 +49,7 @@ def describe_resource(name: str, uri: str, description: str | None) -> str:
     return f"{name}: {uri} ({description})" if description else f"{name}: {uri}"
 
 
-async def _list_if_served(fetch: Callable[..., Awaitable[Page]], items: Callable[[Page], list[T]]) -> list[T]:
+async def list_if_served(fetch: Callable[..., Awaitable[Page]], items: Callable[[Page], list[T]]) -> list[T]:
     try:
         return await list_all(fetch, items)
     except MCPError as error:

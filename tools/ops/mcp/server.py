@@ -13,7 +13,7 @@ from ponderbot.definition import Effect, ToolError
 from ponderbot.types import Json
 from tools.ops.errors import interruption_error
 from tools.ops.mcp.connection import Connection, describe_error
-from tools.ops.mcp.resources import has_resources, list_all
+from tools.ops.mcp.resources import has_resources, list_all, list_if_served
 from tools.ops.mcp.transport import Connector
 
 log = logging.getLogger(__name__)
@@ -158,9 +158,11 @@ class Server:
 
     async def _list(self, client: Client, is_new: bool) -> None:
         self._stale.clear()
+        # A server that has only resources may not know the method.
+        list_tools = list_all if client.server_capabilities.tools else list_if_served
         try:
             async with asyncio.timeout(self.settings.timeout_seconds):
-                tools = await _list_tools(client)
+                tools = await list_tools(client.list_tools, lambda page: page.tools)
         except Exception as error:
             why = await describe_error(error, self._connector)
             raise ToolError(f"The MCP server did not list its tools: {why}") from None
@@ -169,12 +171,3 @@ class Server:
         if (listing := Listing({tool.name: tool for tool in tools}, resources)) != self.listing:
             self.listing = listing
             self.on_change()
-
-
-async def _list_tools(client: Client) -> list[types.Tool]:
-    try:
-        return await list_all(client.list_tools, lambda page: page.tools)
-    except MCPError as error:
-        if error.code == types.METHOD_NOT_FOUND and not client.server_capabilities.tools:
-            return []  # It has only resources.
-        raise

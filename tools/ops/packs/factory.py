@@ -90,5 +90,5 @@ def write_tool(
     )
 
 
-def count_parameter(default: int, maximum: int, description: str = "") -> Parameter:
-    return Parameter(type="integer", min=1, max=maximum, default=default, description=description)
+def count_parameter(default: int, maximum: int) -> Parameter:
+    return Parameter(type="integer", min=1, max=maximum, default=default)

@@ -94,7 +94,8 @@ def looks_like_number(cell: str) -> bool:
 def number_columns(grid: Grid, names: Mapping[int, str], likelier_mark: str) -> dict[int, Numbers]:
     """Find the columns of numbers. One that does not show its decimal mark follows the others."""
     columns = {n: found for n in names if (found := _survey(grid.only(n), f"c{n}"))}
-    shown = {mark for it in columns.values() for mark, count in _evidence(it).items() if count}
+    shown = {"." for it in columns.values() if it.only_point}
+    shown |= {"," for it in columns.values() if it.only_comma}
     for n, column in columns.items():
         if column.only_point or column.only_comma:
             mark = "." if column.only_point >= column.only_comma else ","
@@ -120,10 +121,6 @@ def number_type(grid: Grid, column: Numbers) -> str:
     if scale > MAX_DECIMALS or largest >= 10**MAX_DIGITS:
         return "DOUBLE"
     return f"DECIMAL(38,{max(scale, 2)})" if scale > 0 else "BIGINT"
-
-
-def _evidence(column: Numbers) -> dict[str, int]:
-    return {".": column.only_point, ",": column.only_comma}
 
 
 def _survey(grid: Grid, cell: str) -> Numbers | None:
