@@ -54,7 +54,7 @@ class Tool:
 
     @property
     def is_plain_read(self) -> bool:
-        """Safe to run side by side with others, and with nobody present."""
+        """Whether it is safe to run side by side with others, and with nobody present."""
         return self.effect == "read" and self.approval == "none" and not self.suspends
 
 

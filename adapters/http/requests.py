@@ -13,7 +13,7 @@ GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
 def has_token(request: web.Request, token: SecretStr) -> bool:
-    """Accept it as a bearer token, or as the password of basic authentication."""
+    """Tell whether a request has the token, as a bearer token or as the password of basic authentication."""
     scheme, _, credentials = request.headers.get("Authorization", "").partition(" ")
     given = credentials.strip().encode(errors="replace")
     if scheme.lower() == "basic":

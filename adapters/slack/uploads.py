@@ -45,7 +45,7 @@ class Uploads:
         )
 
     async def finish(self, place: Place, name: str, staged: str, since: float) -> bool:
-        """Share a file that may have been shared already. False: it has to be uploaded again."""
+        """Share a file that may have been shared already. Return False if it must be uploaded again."""
         if await self.history.find(place, staged, since):
             return True
         try:

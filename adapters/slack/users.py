@@ -48,7 +48,7 @@ class Users:
         self._listing = SharedCache[None](1, USER_SECONDS)
 
     async def profile(self, user: str) -> Profile:
-        """Ask Slack anew, and remember the answer for the other methods."""
+        """Fetch a user's profile anew, and cache what the other methods need of it."""
         try:
             found = (await self._client.users_info(user=user, include_locale=True))["user"]
         except SlackError as error:
@@ -60,7 +60,7 @@ class Users:
         return profile_of(found, self._team)
 
     async def names(self, users: Iterable[str]) -> dict[str, str]:
-        """Return the names that can be had. If some must be left out, those are the last."""
+        """Return the users' names. If not all can be looked up, those listed first are preferred."""
         users = list(dict.fromkeys(users))
         with suppress(PlatformError):  # The ids will do.
             await self._list_if_cheaper(users)
@@ -68,7 +68,7 @@ class Users:
         return {user: known.name for user in users if (known := self._known.get(user))}
 
     async def any_outsider(self, users: Iterable[str]) -> bool:
-        """Raise PlatformError if none is known to be one, and some could not be looked up."""
+        """Tell whether any is an outsider. Raise PlatformError if that depends on a look-up that failed."""
         users = list(users)
         if not self._knows_outsider(users):
             await self._list_if_cheaper(users)

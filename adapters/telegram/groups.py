@@ -28,7 +28,7 @@ class Groups:
         return {group: title for group, title in zip(groups, titles, strict=True) if title}
 
     async def name_of(self, person: str, group: str) -> str:
-        """Return nothing if Telegram does not say so at once."""
+        """Return a member's full name, or nothing if Telegram does not give it in time."""
         chat, user = group.removeprefix("telegram:"), int(person.removeprefix("telegram:"))
         try:
             async with asyncio.timeout(NAME_SECONDS), self._calls:
@@ -37,7 +37,7 @@ class Groups:
             return ""
 
     async def _title(self, person: str, group: str) -> str:
-        """Return nothing for somebody who is no member, or if Telegram refuses to say."""
+        """Return a group's title, or nothing if the person is no member or Telegram refuses to say."""
         chat, user = group.removeprefix("telegram:"), int(person.removeprefix("telegram:"))
         try:
             async with self._calls:

@@ -24,7 +24,7 @@ class TypedLine(Stored):
 
 
 class InputHistory:
-    """The file is read for each line, so that it follows what other terminals add and erase."""
+    """One person's typed lines. The file is read each time, since other terminals may change it."""
 
     def __init__(self, settings: Settings, mask: Mask, user: str) -> None:
         name = hashlib.sha256(user.encode(errors="replace")).hexdigest()[:16]

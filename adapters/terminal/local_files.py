@@ -30,14 +30,14 @@ class CannotAttach(SettingsError):
 
 
 class LocalFiles:
-    """A file is read when its run asks for it. A pipe is read at once, since it can be read only once."""
+    """The attachments. A file is read when its run needs it, but a pipe at once, as it cannot be reread."""
 
     def __init__(self) -> None:
         self._piped: dict[str, bytes] = {}
         self._attached: set[str] = set()
 
     def attach(self, paths: Sequence[str], megabytes: float) -> list[File]:
-        """Raise CannotAttach for a path that cannot be opened, or a pipe with more than `megabytes`."""
+        """Describe each path as a File. Raise CannotAttach if it is unreadable or a pipe over the limit."""
         return [self._attach(path, megabytes) for path in paths]
 
     def _attach(self, path: str, megabytes: float) -> File:

@@ -39,7 +39,7 @@ class OutputFolder:
 
 
 def _create(path: Path, data: bytes) -> None:
-    """Raise FileExistsError if anything has this name, even a link that leads nowhere."""
+    """Write a new file. Raise FileExistsError if anything has this name, even a broken link."""
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     try:
         with os.fdopen(descriptor, "wb") as file:

@@ -142,7 +142,7 @@ def _complaint(tool: Tool, arguments: Json) -> str | None:
 
 
 def _refuse_unknown_names(tool: Tool, words: list[Word], arguments: Json) -> Json:
-    """Blame the name of a `name=value` that was taken for a value, as `E=mc2` is, and is refused as one."""
+    """Return the arguments, unless one is invalid only because a mistyped `name=value` became its value."""
     schemas = _schemas(tool)
     unknown = [word for word in words if word.name and word.name not in schemas][:_MAX_NAMES_TRIED]
     if not unknown or not (complaint := _complaint(tool, arguments)):

@@ -61,7 +61,7 @@ def _translated_cities() -> Iterator[tuple[str, str]]:
 
 
 def _unambiguous(places: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """Map places to zones, less those whose zones keep different times, as Australia/West and Brazil/West."""
+    """Map places to zones, leaving out an ambiguous one such as West (in Australia and in Brazil)."""
     zones = defaultdict(set)
     for place, name in places:
         zones[_key(place)].add(name)

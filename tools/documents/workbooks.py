@@ -93,7 +93,7 @@ def _comments(package: Package) -> Iterator[str]:
 
 
 def _has_uncalculated_formulas(archive: zipfile.ZipFile) -> bool:
-    """Look at the start of each sheet."""
+    """Tell whether a formula near the start of any sheet has no saved result."""
     for name in archive.namelist():
         if re.fullmatch(r"xl/worksheets/[^/]*\.xml", name):
             with archive.open(name) as sheet:

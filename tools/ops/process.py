@@ -147,7 +147,7 @@ async def _wait(process: asyncio.subprocess.Process, command: CommandSettings) -
 
 
 async def _end_group(process: asyncio.subprocess.Process, grace: float) -> None:
-    """Send SIGTERM first, because sudo can pass that on to a child which we may not signal."""
+    """End a process group. SIGTERM comes first, as sudo can pass it on to a child that we may not signal."""
     try:
         with suppress(ProcessLookupError, PermissionError, TimeoutError):
             os.killpg(process.pid, signal.SIGTERM)

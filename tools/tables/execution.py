@@ -116,6 +116,6 @@ def _too_long(limit: str = "") -> ToolError:
 
 
 def _describe(error: duckdb.Error) -> str:
-    """Leave out DuckDB's suggestions of its own tables and of extensions, which cannot be had."""
+    """Return an error's text without DuckDB's suggestions of its own tables and of extensions."""
     text = re.sub(r'\nDid you mean "(pg_|duckdb_|sqlite_|information_schema)[^\n]*', "", str(error))
     return shorten(re.split(r"\s+(?:Please try installing|Install it first)", text)[0].strip(), 1500)

@@ -42,7 +42,7 @@ class ChatFiles:
         return data if isinstance(data, bytes) else None
 
     async def size(self, id_: str) -> int:
-        """Return 0 for a file that is gone."""
+        """Return a file's size in bytes, or 0 if it is gone."""
         return int(await self._store.do("STRLEN", self._key(id_)))
 
     def _key(self, id_: str) -> str:

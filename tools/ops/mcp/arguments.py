@@ -18,7 +18,7 @@ _MAX_PROBLEMS = 10
 
 
 def _check_pattern(_: object, pattern: str, value: object, schema: object) -> Iterator[ValidationError]:
-    r"""Use `regex`, which reads JavaScript's `\p{L}`. What it cannot settle is left to the server."""
+    r"""Match with `regex`, which reads JavaScript's `\p{L}`. A bad or slow pattern is left to the server."""
     with suppress(regex.error, TimeoutError):
         if isinstance(value, str) and not regex.search(pattern, value, timeout=_PATTERN_SECONDS):
             yield ValidationError(f"{value!r} does not match {pattern!r}")

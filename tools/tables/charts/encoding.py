@@ -70,7 +70,7 @@ def make_key(rank: int, label: str) -> str:
 
 
 def _tick_count(numbers: list[float], most: int) -> int:
-    """Keep fractions off an axis of whole numbers."""
+    """Return how many ticks an axis gets: so few that one of whole numbers shows no fraction."""
     return most if any(each % 1 for each in numbers) else int(min(most, max(1, max(numbers) - min(numbers))))
 
 

@@ -24,7 +24,7 @@ class ChartRequest:
 
 @dataclass(frozen=True)
 class XAxis:
-    """A position on it is a number, the index of a category, or seconds since 1970."""
+    """The x axis. A position on it is a number, the index of a category, or seconds since 1970."""
 
     title: str
     type: AxisType

@@ -20,7 +20,7 @@ Positions = list[float | None]
 
 
 def to_number(value: Any) -> float | None:
-    """Return None for a null, for NaN and for infinity. An interval is in seconds."""
+    """Return a value as a float, or None for a null, NaN or infinity. An interval is in seconds."""
     if value is None:
         return None
     number = value.total_seconds() if isinstance(value, timedelta) else float(value)

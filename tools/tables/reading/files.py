@@ -48,7 +48,7 @@ def read_tables(
 
 
 def _sheets(name: str, content: str | bytes) -> Iterator[Sheet]:
-    """Go by the content, since exports often call a workbook .csv, or a text .xls."""
+    """Yield a file's sheets. Its content decides, since exports call a workbook .csv, or a text .xls."""
     if isinstance(content, bytes) and content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         yield from read_workbook(content)
         return

@@ -38,7 +38,7 @@ def find_header(rows: Sequence[Row], values: Mapping[int, Kind]) -> tuple[int, l
 
 
 def value_columns(rows: Sequence[Row]) -> dict[int, Kind]:
-    """Judge by the widest rows but the first of them, which leaves out most titles and headers."""
+    """Find the columns of numbers or dates. Narrow rows and the first wide one may be titles or headers."""
     width = _usual_width(rows)
     wide = [row for row in rows if len(row.filled) * 2 > width]
     columns: dict[int, Kind] = {}

@@ -46,7 +46,7 @@ def _without_accidents(candidates: Sequence[Candidate], matched: set[int]) -> se
 
 
 def _judge(it: Candidate, last: Candidate, group: Sums, is_sum: bool, follows_total: bool) -> str:
-    """Return what the note says of a row, or nothing for data. `group` is since the last total's word."""
+    """Return a row's verdict, or nothing for data. `group` sums the rows since the last labelled total."""
     if is_sum:
         if it.has_word or (it.is_sparse and (it is last or not it.has_own_label)) or _is_no_chance(it):
             return TOTALS

@@ -73,7 +73,7 @@ class Kubectl:
         return await self.read("get", kinds, namespace=namespace, **options)
 
     def one(self, namespace: str | None) -> str:
-        """Refuse a call with no namespace, for which kubectl would take the one in its kubeconfig."""
+        """Return the namespace. Refuse None, for which kubectl would take the one in its kubeconfig."""
         if namespace is None:
             raise ToolError(f"namespace is missing (one of: {', '.join(self.pack.namespaces)})")
         return namespace
