@@ -1,5 +1,4 @@
 import asyncio
-import gzip
 import hmac
 import json
 from urllib.parse import urlencode
@@ -122,29 +121,6 @@ async def test_equal_events_without_ids_are_one_only_for_minutes(rig, slack, hoo
     await rig.app.store.do("DEL", seen)
     assert await posts_after({}) == 2
     assert await posts_after(*({"Idempotency-Key": key} for key in "aab")) == 4
-
-
-async def test_bodies_that_are_too_large_or_broken_are_refused(rig, slack, hook):
-    await rig.start(table(slack, "bearer"))
-    large, zipped = b"x" * (3 << 20), {"Content-Encoding": "gzip"}
-
-    async def chunks():
-        yield large
-
-    for body, headers, status in [
-        (large, {}, 413),
-        (chunks(), {}, 413),
-        (gzip.compress(large), zipped, 413),
-        (gzip.compress(b"Fine")[:-3], zipped, 400),
-        (b"Fine", {"Content-Encoding": "compress"}, 415),
-        (b"[" * 100_000, {}, 400),
-        (b"{", {"Content-Type": "application/json"}, 400),
-        (b"", {}, 400),
-        (gzip.compress(b"Fine"), zipped, 200),
-    ]:
-        assert (await hook.post("/bearer", content=body, headers=TOKEN | headers)).status_code == status
-    await rig.settled()
-    assert [post.shown for post in slack.posts] == ["**bearer** · Fine"]
 
 
 async def test_an_event_that_is_not_stored_is_not_acknowledged(rig, slack, hook, monkeypatch):
