@@ -8,9 +8,7 @@ from dataclasses import dataclass, field
 from bot.app.quarantine import Trial
 from bot.app.root import App
 from bot.app.tracing import tracing
-from bot.core.entries import Crashed
-from bot.core.steps import stamped
-from bot.queue.engine import QueueTask, run_chores
+from bot.queue.engine import QueueTask
 from bot.queue.lanes import Lease
 
 Opening = AbstractAsyncContextManager[App]
@@ -34,7 +32,6 @@ class Generations:
     def __init__(self) -> None:
         self._open: list[_Generation] = []  # The last is the current one.
         self._keepers: set[asyncio.Task[None]] = set()
-        self._tasks: dict[str, QueueTask] = {}
 
     @property
     def app(self) -> App:
@@ -74,9 +71,7 @@ class Generations:
             app.searcher.take_index(self.app.searcher)
             self._open[-1].release()
         self._open.append(generation)
-        for name in app.features.queue_tasks.keys() - self._tasks.keys():
-            self._tasks[name] = self._task(name)
-        app.queue.register(self._tasks)
+        app.queue.register({name: self._task(name) for name in app.features.queue_tasks})
 
     @contextmanager
     def _using(self) -> Iterator[App]:
@@ -105,16 +100,12 @@ class Generations:
 
         async def chores() -> None:
             with self._using() as app:
-                await run_chores(app.features.chores)
+                await app.features.run_chores()
 
         def drain_seconds() -> float:
             return self.app.settings.limits.drain_seconds
 
-        queue, crash_entry = self.app.queue, lambda: stamped(Crashed()).dump()
-        async with (
-            tracing(self.app.mask),
-            queue.working(handle, crash_entry, [chores], {}, drain_seconds) as work,
-        ):
+        async with tracing(self.app.mask), self.app.queue.working(handle, chores, drain_seconds) as work:
             yield work
 
     async def close(self) -> None:

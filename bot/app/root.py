@@ -10,9 +10,7 @@ from bot.app.feature_list import list_features
 from bot.app.parts import Parts
 from bot.app.runner import Runner
 from bot.app.toolset import Toolset
-from bot.core.entries import Crashed
 from bot.core.platform import Platform
-from bot.core.steps import stamped
 from bot.features.tool_search.feature import search_tool_for
 from bot.queue.engine import Queue
 from bot.settings.load import Config
@@ -79,10 +77,6 @@ class App(Parts):
 
     def working(self) -> AbstractAsyncContextManager[asyncio.Task[None]]:
         """Work on the queue until the block is left."""
-        return self.queue.working(
-            self.runner.run,
-            lambda: stamped(Crashed()).dump(),
-            self.features.chores,
-            self.features.queue_tasks,
-            lambda: self.settings.limits.drain_seconds,
-        )
+        self.queue.register(self.features.queue_tasks)
+        drain_seconds = self.settings.limits.drain_seconds
+        return self.queue.working(self.runner.run, self.features.run_chores, lambda: drain_seconds)

@@ -11,6 +11,8 @@ from uuid import uuid4
 from docket import Docket, Worker
 
 from bot.core import metrics
+from bot.core.entries import Crashed
+from bot.core.steps import stamped
 from bot.queue.lanes import LEASE_SECONDS, Lanes, Lease, LeaseLost, PushResult, Quota
 from bot.store import keys
 from bot.store.capacity import OverdraftRedis
@@ -64,14 +66,6 @@ async def _placeholder_task(*ids: str) -> None:
     """docket needs a function under a task's name, even in a process that only adds the task."""
 
 
-async def run_chores(chores: Sequence[QueueTask]) -> None:
-    for chore in chores:
-        try:
-            await chore()
-        except Exception:
-            log.exception("A chore failed, and the others go on")
-
-
 class Queue:
     def __init__(self, store: Store, name: str = keys.SHARED_QUEUE) -> None:
         self.store, self.lanes, self.is_shared = store, Lanes(store, name), name == keys.SHARED_QUEUE
@@ -109,21 +103,19 @@ class Queue:
     async def working(
         self,
         handle: Callable[[Lease], Awaitable[None]],
-        crash_entry: Callable[[], str],
-        chores: Sequence[QueueTask],
-        tasks: dict[str, QueueTask],
+        chores: QueueTask,
         drain_seconds: Callable[[], float],
     ) -> AsyncIterator[asyncio.Task[None]]:
         """Run a worker during the block. At its end, drain for `drain_seconds` and hand back what is left."""
 
         async def turn(lane: str, ticket: str) -> None:
-            await self._handle_next_run(lane, ticket, handle, crash_entry())
+            await self._handle_next_run(lane, ticket, handle)
 
         async def sweep() -> None:
             await self._restart_lanes()
-            await run_chores(chores)
+            await chores()
 
-        self.register({"turn": turn, "sweep": sweep, **tasks})  # Version 0.1.0 may have left a `sweep` task.
+        self.register({"turn": turn, "sweep": sweep})  # Version 0.1.0 may have left a `sweep` task.
         group = self._docket.stream_key, self._docket.worker_group_name
         await self.store.script(DROP_CONSUMERS_WITHOUT_A_TASK, *group)
         async with Worker(
@@ -159,11 +151,11 @@ class Queue:
             await asyncio.sleep(SWEEP_SECONDS)
 
     async def _handle_next_run(
-        self, lane: str, ticket: str, handle: Callable[[Lease], Awaitable[None]], crash_entry: str
+        self, lane: str, ticket: str, handle: Callable[[Lease], Awaitable[None]]
     ) -> None:
         token = uuid4().hex
         state, value, *claimed = await self.lanes.apply_after_burst(
-            "begin", lane, token, ticket, keys.journal(""), crash_entry
+            "begin", lane, token, ticket, keys.journal(""), stamped(Crashed()).dump()
         )
         if state == "run":
             lease = Lease(self.lanes, lane, token, value, *claimed)

@@ -117,10 +117,6 @@ class Features:
         self._shadowed = shadowed
 
     @property
-    def chores(self) -> list[QueueTask]:
-        return [chore for feature in self.all for chore in feature.chores]
-
-    @property
     def prefetches(self) -> list[Read[Any]]:
         return [read for feature in self.all for read in feature.prefetch]
 
@@ -160,6 +156,13 @@ class Features:
         for feature in self.all:
             if feature.after_reply:
                 await feature.after_reply(run)
+
+    async def run_chores(self) -> None:
+        for chore in (chore for feature in self.all for chore in feature.chores):
+            try:
+                await chore()
+            except Exception:
+                log.exception("A chore failed, and the others go on")
 
     async def erase(self, person: str, before: float) -> None:
         for feature in self.all:

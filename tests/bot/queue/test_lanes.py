@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from bot.core.entries import parse_entry
 from bot.queue.engine import open_queue
 from bot.queue.lanes import Lanes, Lease, LeaseLost, Quota
 from bot.store import keys
@@ -142,7 +143,7 @@ async def worker(store, handle):
     async def chores():
         pass
 
-    async with open_queue(store) as queue, queue.working(handle, lambda: "crashed", chores, {}, lambda: 5):
+    async with open_queue(store) as queue, queue.working(handle, chores, lambda: 5):
         yield queue
 
 
@@ -173,4 +174,6 @@ async def test_a_ticket_whose_job_was_never_added_or_has_failed_is_taken_up(stor
     await push(lanes, "a")
     async with worker(store, handle):
         await until(lambda: len(journals) == 2, "a second attempt")
-    assert (journals, await lanes.head("lane")) == ([["received"], ["received", "crashed"]], None)
+    first, (received, crashed) = journals
+    assert (first, received, parse_entry(crashed).kind) == (["received"], "received", "crashed")
+    assert await lanes.head("lane") is None
