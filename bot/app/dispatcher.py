@@ -1,6 +1,5 @@
 """Find out who is asking, call their command's handler, and store its outcome."""
 
-import asyncio
 import logging
 import time
 from dataclasses import dataclass, field, replace
@@ -14,7 +13,6 @@ from bot.core import metrics
 from bot.core.agent_io import RunResult
 from bot.core.entries import Ended, Stopped
 from bot.core.i18n import current_language, phrase
-from bot.core.retry import wait_briefly
 from bot.core.suspensions import Resumed, Suspended
 from bot.gate.gate import Gate
 from bot.intake.admission import Intake
@@ -66,13 +64,7 @@ class Dispatcher:
             return run, Outcome(RunResult(status="stopped"))  # Its card says so.
         if journal.last(Stopped):
             return run, Outcome(STOPPED)
-        work = asyncio.create_task(self._call_handler(run, command))
-        try:
-            with self.cancellations.cancelling(run.id, work):
-                await asyncio.wait([work])
-        finally:
-            work.cancel()  # This matters in a hand-over. The lease keeps what is left of it from writing.
-            await wait_briefly(work)
+        work = await self.cancellations.run_until_stopped(run.id, self._call_handler(run, command))
         return (run, Outcome(STOPPED)) if work.cancelled() else work.result()
 
     async def _call_handler(self, run: Run, command: Command) -> tuple[Run, Outcome]:

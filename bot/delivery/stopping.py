@@ -1,10 +1,8 @@
 """Let /stop and the Stop button end a reply that takes many messages."""
 
-import asyncio
 from collections.abc import Callable, Coroutine
 
 from bot.core.entries import Delivery, Stopped
-from bot.core.retry import wait_briefly
 from bot.journal.cancellations import Cancellations
 from bot.journal.writer import RunJournal
 
@@ -20,13 +18,7 @@ async def deliver_unless_stopped(
         return False
     if not journal.last(Delivery):
         await journal.append(Delivery(done=False))
-    work = asyncio.create_task(deliver())
-    try:
-        with cancellations.cancelling(journal.run, work):
-            await asyncio.wait([work])
-    finally:
-        work.cancel()  # This matters in a hand-over.
-        await wait_briefly(work)
+    work = await cancellations.run_until_stopped(journal.run, deliver())
     if work.cancelled():
         return False
     work.result()

@@ -2,15 +2,17 @@
 
 import asyncio
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Coroutine, Sequence
+from typing import TypeVar
 
 from bot.core.entries import Stopped
+from bot.core.retry import wait_briefly
 from bot.core.steps import stamped
 from bot.journal.storage import append_command
 from bot.store import keys
 from bot.store.connection import Store
 
+T = TypeVar("T")
 STOPS = keys.live("stops")
 KEEP_SECONDS = 600
 
@@ -35,16 +37,19 @@ class Cancellations:
             ("EXPIRE", STOPS, KEEP_SECONDS),
         )
 
-    @contextmanager
-    def cancelling(self, run: str, work: asyncio.Task[object]) -> Iterator[None]:
-        self._running[run] = work
+    async def run_until_stopped(self, run: str, work: Coroutine[object, object, T]) -> asyncio.Task[T]:
+        """Do a run's work, and return its task once that has ended. A stop cancels the task."""
+        task = self._running[run] = asyncio.create_task(work)
         if not self._poller or self._poller.done():
             self._poller = asyncio.create_task(self._poll())
         try:
-            yield
+            await asyncio.wait([task])
         finally:
-            if self._running.get(run) is work:
+            if self._running.get(run) is task:
                 del self._running[run]
+            task.cancel()  # This matters in a hand-over. The lease keeps what is left of it from writing.
+            await wait_briefly(task)
+        return task
 
     async def cancel_stopped(self) -> None:
         """Cancel this worker's runs that have been asked to stop."""
