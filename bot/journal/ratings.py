@@ -1,8 +1,7 @@
-"""Store what people thought of a run's answer, and page through the rated runs."""
+"""Store what people thought of a run's answer, and list the rated runs."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Sequence
 from typing import Literal, get_args
 
 from bot.core.entries import Ended
@@ -17,7 +16,7 @@ from bot.store.dump import Items, read_fields
 
 RatingValue = Literal["good", "bad"]
 RatingFilter = Literal["any", "good", "bad"]
-MAX_PAGE = 1000
+RUNS_PER_READ = 50
 
 # Each filter has a sorted set of `TIME RUN`, ordered by those bytes. A member is thus an exact cursor.
 REINDEX = """
@@ -70,12 +69,6 @@ class Rating(Stored):
     at: float
 
 
-@dataclass(frozen=True)
-class RatingPage:
-    runs: dict[str, list[Rating]]  # These are by the run's id, the latest answer first.
-    cursor: str | None  # It leads to the next page, if there may be one.
-
-
 def can_be_rated(journal: JournalView) -> bool:
     """Say whether a run has ended with an answer that the model wrote."""
     has_answer = journal.is_finished and journal.result and journal.result.answer
@@ -105,18 +98,16 @@ class Ratings:
         found = zip(runs, standing, strict=True)
         return {run: sorted(ratings, key=lambda it: it.at) for run, ratings in found if ratings}
 
-    async def page(
-        self, which: RatingFilter = "any", cursor: str | None = None, limit: int = 50
-    ) -> RatingPage:
-        """Return runs that somebody gave this rating. The cost depends only on `limit`."""
-        if which not in get_args(RatingFilter) or not 1 <= limit <= MAX_PAGE:
-            raise ValueError(f"A page has 1 to {MAX_PAGE:,} runs, whose rating is any, good or bad.")
-        start = f"({cursor}" if cursor else "+"
-        members = await self._store.do(
-            "ZREVRANGEBYLEX", keys.RATED + which, start, self._oldest(), "LIMIT", 0, limit + 1
-        )
-        runs = await self.of([member.partition(" ")[2] for member in members[:limit]])
-        return RatingPage(runs, members[limit - 1] if len(members) > limit else None)
+    async def latest(self, which: RatingFilter) -> AsyncIterator[tuple[str, list[Rating]]]:
+        """Yield each run that somebody gave this rating, with all its ratings, the latest answer first."""
+        start = "+"
+        while start:
+            members = await self._store.do(
+                "ZREVRANGEBYLEX", keys.RATED + which, start, self._oldest(), "LIMIT", 0, RUNS_PER_READ + 1
+            )
+            for found in (await self.of([it.partition(" ")[2] for it in members[:RUNS_PER_READ]])).items():
+                yield found
+            start = f"[{members[-1]}" if len(members) > RUNS_PER_READ else ""
 
     async def counts(self) -> dict[str, int]:
         """Return how many runs each filter has."""

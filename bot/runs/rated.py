@@ -48,10 +48,6 @@ async def rated_runs(
     ratings: Ratings, journals: Journals, which: RatingFilter, reviewers: Audience, mask: Mask
 ) -> AsyncIterator[RatedRun]:
     """Yield all runs with this rating, the latest first."""
-    cursor: str | None = ""
-    while cursor is not None:
-        page = await ratings.page(which, cursor)
-        for run, given in page.runs.items():
-            if journal := await journals.read(run):
-                yield await describe_rated(journal, given, reviewers, mask)
-        cursor = page.cursor
+    async for run, given in ratings.latest(which):
+        if journal := await journals.read(run):
+            yield await describe_rated(journal, given, reviewers, mask)

@@ -16,8 +16,8 @@ async def rate(rig, chat, person, post, rating):
 
 
 async def standing(rig, which="any"):
-    page = await rig.app.ratings.page(which)
-    return [{it.person.partition(":")[2][-2:]: it.value for it in given} for given in page.runs.values()]
+    rated = rig.app.ratings.latest(which)
+    return [{it.person.partition(":")[2][-2:]: it.value for it in given} async for _, given in rated]
 
 
 async def test_each_person_has_one_rating_and_can_change_it(rig, chat):
@@ -45,7 +45,7 @@ async def test_a_reaction_in_a_dm_rates_its_own_answer_and_gets_no_reply(rig, te
     assert await standing(rig) == []
     await telegram.react(ALICE, first, "👎")
     await rig.settled()
-    (run,) = (await rig.app.ratings.page("bad")).runs
+    (run,) = [run async for run, _ in rig.app.ratings.latest("bad")]
     assert run == (await rig.redis.lrange("ponder:runs", 0, -1))[-1]
     await telegram.react(ALICE, first)
     await rig.settled()
@@ -79,7 +79,7 @@ async def test_forgetting_removes_ratings_given_and_received_and_export_has_only
     assert "U00000011" not in str([item for item in (await rig.stored()).items() if ":rat" in item[0]])
 
 
-async def test_pages_miss_no_run_and_a_late_click_does_not_undo_a_newer_one(rig, slack):
+async def test_pages_miss_no_run_and_a_late_click_does_not_undo_a_newer_one(rig, slack, monkeypatch):
     await rig.start()
     for _ in range(3):
         await answered(rig, slack)
@@ -88,9 +88,8 @@ async def test_pages_miss_no_run_and_a_late_click_does_not_undo_a_newer_one(rig,
         assert await ratings.rate(journal, Rating(person="p", value="bad", at=2), journal.run)
         assert await ratings.rate(journal, Rating(person="p", value="good", at=1), journal.run)
         assert not await ratings.rate(journal, Rating(person="p", value="good", at=3), "erased")
-    first = await ratings.page("bad", limit=2)
-    second = await ratings.page("bad", first.cursor, limit=2)
-    assert ([*first.runs, *second.runs], second.cursor) == ([it.run for it in journals], None)
+    monkeypatch.setattr("bot.journal.ratings.RUNS_PER_READ", 2)
+    assert [run async for run, _ in ratings.latest("bad")] == [it.run for it in journals]
 
 
 async def test_the_command_shows_no_private_or_restricted_text_and_feeds_eval(rig, slack):
