@@ -6,14 +6,14 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import tzlocal
 
 from bot.access.people import Person
-from bot.store import keys
-from bot.store.connection import RedisCommand, Store
-from bot.store.dump import Items, read_items
+from bot.access.preferences import Preference
+from bot.store.connection import Store
 
 
-class TimeZones:
+class TimeZones(Preference):
     def __init__(self, store: Store, default: ZoneInfo | None) -> None:
-        self._store, self._default = store, default
+        super().__init__(store, "time-zone")
+        self._default = default
 
     async def of(self, person: Person) -> ZoneInfo:
         """Return the zone that they chose, else their platform's, else the installation's."""
@@ -21,20 +21,7 @@ class TimeZones:
 
     async def own(self, person: Person) -> ZoneInfo | None:
         """Return None if neither they nor their platform has named a zone."""
-        if name := await self._store.do("GET", _key(person.id)) or person.time_zone:
+        if name := await self.get(person.id) or person.time_zone:
             with suppress(ZoneInfoNotFoundError, ValueError):
                 return ZoneInfo(name)
         return None
-
-    def set_command(self, person: str, zone: str) -> RedisCommand:
-        return "SET", _key(person), zone
-
-    async def erase(self, person: str, before: float) -> None:
-        await self._store.do("UNLINK", _key(person))
-
-    def export(self, person: str) -> Items:
-        return read_items(self._store, [_key(person)])
-
-
-def _key(person: str) -> str:
-    return keys.person(person, "time-zone")

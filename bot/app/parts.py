@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from functools import partial
 
-from bot.access.model_choices import ModelChoices
 from bot.access.people import People
+from bot.access.preferences import Preference
 from bot.access.sessions import Sessions
 from bot.access.time_zones import TimeZones
 from bot.agent.agent import Agent
@@ -73,7 +73,7 @@ class Parts:
         self.channel_log = ChannelLog(store, settings, mask, self.platforms)
         self.cancellations = Cancellations(store)
         self.zones = TimeZones(store, settings.memory.time_zone)
-        self.model_choices = ModelChoices(store)
+        self.model_choices = Preference(store, "model")  # It names a `[models.NAME]`, which may be gone.
 
         # These take a message in, and a reply out.
         self.people = People(settings, self.platforms)

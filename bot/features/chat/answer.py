@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 
-from bot.access.model_choices import ModelChoices
+from bot.access.preferences import Preference
 from bot.access.time_zones import TimeZones
 from bot.agent.agent import Agent
 from bot.agent.loop import STEERED
@@ -59,7 +59,7 @@ class Answerer:
     features: Features
     continuations: Continuations
     replacements: Replacements
-    model_choices: ModelChoices
+    model_choices: Preference
 
     async def answer(self, run: Run, text: str, *, continuing: bool = False) -> Outcome | str:
         if not (text or continuing or run.message.files or run.message.quoted or run.message.in_thread):

@@ -1,6 +1,6 @@
 """List the models, and set the asker's."""
 
-from bot.access.model_choices import ModelChoices
+from bot.access.preferences import Preference
 from bot.core.i18n import _, phrase
 from bot.core.markdown import code
 from bot.runs.feature import Command, Feature
@@ -11,9 +11,9 @@ from bot.settings.model import DEFAULT
 from tools.core.text import paragraphs, shorten
 
 
-def models_feature(model: SharedModel, choices: ModelChoices) -> Feature:
+def models_feature(model: SharedModel, choices: Preference) -> Feature:
     async def listing(run: Run) -> str:
-        chosen = await choices.of(run.asker.id)
+        chosen = await choices.get(run.asker.id)
         current = chosen if chosen in model.agents else ""
         lines = [
             f"- {code(name or DEFAULT)}: {code(agent.model)}" + (" ✓" if name == current else "")
