@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 from bot.access.people import Person
 from bot.core.channels import ChannelInfo
@@ -13,19 +13,15 @@ from bot.core.messages import Place, platform_of
 from bot.core.platform import HiddenChannel, NoSuchChannel, Platform, PlatformError
 from bot.core.retry import retry
 from bot.core.roles import CHANNEL, KNOWLEDGE, holds, labels_in
+from bot.settings.knowledge import KnowledgeSource
+from bot.settings.skills import SkillsSettings
 from ponderbot.definition import EVERYONE
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 MAX_WAIT_SECONDS = 2  # A look-up waits this long at most before its second try.
 
-
-class SourceRules(Protocol):
-    @property
-    def role(self) -> str: ...
-
-    @property
-    def channels(self) -> Iterable[str] | None: ...
+SourceRules = KnowledgeSource | SkillsSettings
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from bot.llm.errors import BAD_KEY, NO_CREDIT, NO_MODEL, OVERFLOW, ProviderError
-from bot.llm.side_server import SideServer, TransientError, with_retries
+from bot.llm.side_server import SideServer, TransientError, body_of, with_retries
 from bot.settings.embeddings import EmbeddingsSettings
 from bot.settings.model import EndpointSettings
 from tools.core.config import SettingsError
 from tools.core.http_client import http_client
-from tools.core.text import fix_surrogates, one_line
 
 if TYPE_CHECKING:
     import httpx
@@ -103,27 +102,19 @@ class Embedder:
         return httpx.create_ssl_context()
 
     def _explain(self, response: "httpx.Response") -> EmbeddingError:
-        try:
-            body = response.json()
-        except ValueError:
-            body = response.text
-        error, server = ProviderError(body, response.status_code, response.headers), "The embeddings server"
-        status, key, key_setting = error.status, self._server.key, self._server.key_setting
+        error = ProviderError(body_of(response), response.status_code, response.headers)
+        status, key_setting, server = error.status, self._server.key_setting, "The embeddings server"
         if status == 402 or NO_CREDIT.search(error.text):
             return EmbeddingError(f"The account behind {key_setting} has no credit left.")
         if status == 404 or NO_MODEL.search(error.text):
             return EmbeddingError(f"{server} does not offer the model {self.model}: set embeddings.name.")
         if status == 401 or BAD_KEY.search(error.text):
             return EmbeddingError(f"{server} refused the key: check {key_setting}.")
-        message = fix_surrogates(error.message.replace(key, "…") if key else error.message)
-        said = f": {one_line(message, 300).rstrip('.')}" if message and not message.startswith("<") else ""
-        text = f"{server} answered HTTP {status}{said}."
+        text = f"{server} answered HTTP {status}{self._server.quote(error)}."
         if status in (400, 413, 422) or OVERFLOW.search(error.text):
             return InputRefused(text)
         if status == 429 or status >= 500:
-            transient = _Transient(text)
-            transient.retry_after = error.retry_after()
-            return transient
+            return _Transient(text, error.retry_after())
         return EmbeddingError(text)
 
 

@@ -2,12 +2,17 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import SecretStr
 
+from bot.llm.errors import ProviderError
 from bot.settings.model import OPENAI_URL, EndpointSettings, api_roots
+from tools.core.text import fix_surrogates, one_line
+
+if TYPE_CHECKING:
+    import httpx
 
 T = TypeVar("T")
 MAX_PAUSE_SECONDS = 60
@@ -16,7 +21,9 @@ MAX_PAUSE_SECONDS = 60
 class TransientError(Exception):
     """The server is busy or failing, so the request is worth sending again."""
 
-    retry_after = 0.0
+    def __init__(self, text: str, retry_after: float) -> None:
+        super().__init__(text)
+        self.retry_after = retry_after
 
 
 async def with_retries(request: Callable[[], Awaitable[T]], pauses: Sequence[float]) -> T:
@@ -52,3 +59,15 @@ class SideServer:
     def urls(self, path: str) -> list[str]:
         """Return the addresses at which a route may be, the likeliest first."""
         return [self._url._replace(path=root + path).geturl() for root in api_roots(self._url.path)]
+
+    def quote(self, error: ProviderError) -> str:
+        """Return a colon and what the server said, without the key. A web page is not quoted."""
+        message = fix_surrogates(error.message.replace(self.key, "…") if self.key else error.message)
+        return f": {one_line(message, 300).rstrip('.')}" if message and not message.startswith("<") else ""
+
+
+def body_of(response: "httpx.Response") -> Any:
+    try:
+        return response.json()
+    except ValueError:
+        return response.text

@@ -4,17 +4,17 @@ import asyncio
 import re
 from functools import partial
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from bot.core.i18n import join_phrases, phrase
 from bot.llm.errors import BAD_KEY, NO_CREDIT, NO_MODEL, ProviderError
-from bot.llm.side_server import MAX_PAUSE_SECONDS, SideServer, TransientError, with_retries
+from bot.llm.side_server import MAX_PAUSE_SECONDS, SideServer, TransientError, body_of, with_retries
 from bot.settings.model import EndpointSettings
 from bot.settings.transcription import TranscriptionSettings
 from tools.core.config import SettingsError
 from tools.core.http_client import http_client
 from tools.core.phrases import Phrase
-from tools.core.text import fix_surrogates, one_line
+from tools.core.text import fix_surrogates
 
 if TYPE_CHECKING:
     import httpx
@@ -54,7 +54,6 @@ class _Transient(TranscriptionError, TransientError):
 class Transcriber:
     def __init__(self, settings: TranscriptionSettings, model: EndpointSettings) -> None:
         self._side = side = SideServer("transcription", settings.base_url, settings.api_key, model)
-        self._key, self._key_setting = side.key, side.key_setting
         self._has_own_server = bool(settings.base_url)
         self.model = settings.name or (OPENAI_MODEL if side.is_openai else USUAL_MODEL)
         self.server = side.host  # It is empty if there is none.
@@ -82,7 +81,7 @@ class Transcriber:
     async def _find_api(self, client: "httpx.AsyncClient", upload: tuple[str, bytes, str]) -> str:
         for url in self._side.urls("/audio/transcriptions"):
             response = await with_retries(partial(self._post, client, url, upload), RETRY_PAUSES)
-            body = _body(response)
+            body = body_of(response)
             if response.is_success and isinstance(body, dict) and isinstance(body.get("text"), str):
                 return fix_surrogates(body["text"]).strip()
             # whisper.cpp reports an error with the status 200.
@@ -99,31 +98,25 @@ class Transcriber:
     ) -> "httpx.Response":
         response = await client.post(url, data={"model": self.model}, files={"file": upload})
         if response.status_code in (429, 500, 502, 503, 504) and not NO_CREDIT.search(response.text):
-            error = ProviderError(_body(response), response.status_code, response.headers)
-            transient = _Transient(self._explain(error))
-            transient.retry_after = error.retry_after()
-            if transient.retry_after <= MAX_PAUSE_SECONDS:  # An earlier try would only be refused again.
-                raise transient
+            error = ProviderError(body_of(response), response.status_code, response.headers)
+            if (wait := error.retry_after()) <= MAX_PAUSE_SECONDS:  # An earlier try would be refused again.
+                raise _Transient(self._explain(error), wait)
         return response
 
     def _explain(self, error: ProviderError) -> str:
-        status = error.status
+        status, key_setting, said = error.status, self._side.key_setting, self._side.quote(error)
         if status == 402 or NO_CREDIT.search(error.text):
-            cause = phrase("The account behind {setting} has no credit left.", setting=self._key_setting)
+            cause = phrase("The account behind {setting} has no credit left.", setting=key_setting)
             return _with_remedy(cause, phrase("Whoever runs me can add some."))
         if status == 404 or NO_MODEL.search(error.text):
             cause = phrase("The transcription server does not offer the model {model}.", model=self.model)
             return _with_remedy(cause, phrase("Whoever runs me can set transcription.name."))
         if status == 401 or BAD_KEY.search(error.text):
-            return _with_remedy(
-                phrase("The transcription server refused the key."), _check(self._key_setting)
-            )
+            return _with_remedy(phrase("The transcription server refused the key."), _check(key_setting))
         if status == 413:
             return phrase("It is too large for the transcription server. Please send a shorter recording.")
         if status == 429:
             return phrase("The transcription server is limiting our requests. Please try again later.")
-        message = fix_surrogates(error.message.replace(self._key, "…") if self._key else error.message)
-        said = f": {one_line(message, 300).rstrip('.')}" if message and not message.startswith("<") else ""
         if status in (200, 400, 415, 422):
             return phrase(
                 "The transcription server could not read it{said}. Please send it as MP3 or WAV, or type it.",
@@ -146,10 +139,3 @@ def _upload(name: str, data: bytes) -> tuple[str, bytes, str]:
     known = (kind for start, kind in FORMATS.items() if re.match(start, data, re.DOTALL))
     ending, media_type = next(known, (PurePosixPath(name.lower()).suffix[1:], "application/octet-stream"))
     return f"recording.{ending}", data, media_type
-
-
-def _body(response: "httpx.Response") -> Any:
-    try:
-        return response.json()
-    except ValueError:
-        return response.text
