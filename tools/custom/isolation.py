@@ -24,7 +24,8 @@ from tools.custom.context import ThreadSafeContext
 from tools.custom.imports import importing_anew
 from tools.custom.interrupter import Interrupter
 from tools.custom.loader import load_custom
-from tools.custom.loop import NotStarted, ToolLoop, tool_loop
+from tools.custom.loop import NotStarted, ToolLoop, private_loop, tool_loop
+from tools.custom.sharing import shares_nothing
 from tools.custom.signals import setting_signals_on
 from tools.custom.threads import DaemonThreads
 
@@ -43,6 +44,7 @@ class CustomTools:
         self._sources, self._folder = sources, folder
         self._loop: ToolLoop | None = None
         self._found: dict[str, list[Tool]] = {}
+        self._apart: set[str] = set()  # These tools need not run on the shared loop.
         self._hung: set[tuple[str, Future[Any]]] = set()
 
     async def load(self) -> dict[str, list[Tool]]:
@@ -65,7 +67,8 @@ class CustomTools:
             if self._loop is not loop:  # Several calls may have found the earlier loop stuck.
                 with setting_signals_on(main_loop), importing_anew() if self._loop else nullcontext():
                     self._found = {source: load_custom(source, self._folder) for source in self._sources}
-                self._loop = loop
+                found = (it for tools in self._found.values() for it in tools if isinstance(it, FunctionTool))
+                self._apart, self._loop = {it.name for it in found if shares_nothing(it.function)}, loop
 
         while True:
             loop = tool_loop()
@@ -92,10 +95,13 @@ class CustomTools:
 
         return await self._on_loop(tool, finish, deadline)
 
-    async def _in_thread(self, tool: Tool, call: Callable[[], Any]) -> Any:
+    def _refuse_if_many_hang(self, tool: Tool) -> None:
         self._hung = {(name, future) for name, future in self._hung if not future.done()}
         if (hung := sum(name == tool.name for name, _ in self._hung)) >= MAX_HUNG_CALLS:
             raise ToolError(f"{tool.name} was not started, because {hung} earlier calls of it still hang.")
+
+    async def _in_thread(self, tool: Tool, call: Callable[[], Any]) -> Any:
+        self._refuse_if_many_hang(tool)
         interrupter, variables = Interrupter(), contextvars.copy_context()
 
         def in_thread() -> Any:
@@ -119,6 +125,8 @@ class CustomTools:
                 return await work()
 
         try:
+            if tool.name in self._apart:
+                return await self._on_private_loop(tool, call, deadline)
             while True:
                 if (loop := tool_loop()) is not self._loop:
                     await self._import(deadline)
@@ -129,6 +137,14 @@ class CustomTools:
         except SettingsError as error:
             why = f"it had to be loaded again: {str(error).rstrip('.')}"
         raise ToolError(f"{tool.name} was not started, because {why}.")
+
+    async def _on_private_loop(self, tool: Tool, call: Callable[[], Awaitable[str]], deadline: float) -> str:
+        self._refuse_if_many_hang(tool)
+        with private_loop(may_interrupt=tool.effect == "read") as loop:
+            try:
+                return await loop.run(TOOL_PREFIX + tool.name, call, deadline)
+            finally:
+                self._hung |= {(tool.name, future) for future in loop.unfinished}
 
     def _current(self, tool: Tool) -> Tool:
         """Return the tool from the latest import. It must still be the one that the gate let through."""

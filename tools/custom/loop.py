@@ -1,15 +1,16 @@
-"""The event loop on which users' modules are imported and their coroutines run, in a thread of its own.
+"""The event loops on which users' modules are imported and their coroutines run, each in a thread of its own.
 
-All of them share one, because a client or a lock works only on the loop where it was first used.
+Tools that keep something between calls share one, because a client or a lock works only on the loop where it
+was first used. Any other call has a loop to itself, so it can neither block another nor be blocked.
 """
 
 import asyncio
 import logging
 import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any, Generic, TypeVar
 
 from tools.core.stalls import StallMonitor
@@ -21,6 +22,7 @@ T = TypeVar("T")
 STUCK_SECONDS = 10.0
 CLEANUP_SECONDS = 1  # A cancelled call is given this long for its `finally` blocks.
 LOOK_SECONDS = 0.1
+MAX_IDLE_LOOPS = 4
 
 
 class NotStarted(Exception):
@@ -56,6 +58,10 @@ class ToolLoop:
         is_blocked = self._monitor is not None and self._monitor.stalled_seconds >= STUCK_SECONDS
         return is_blocked and all(call.deadline < time.monotonic() for call in self._calls.copy())
 
+    @property
+    def unfinished(self) -> list[Future[Any]]:
+        return [call.future for call in self._calls.copy() if not call.future.done()]
+
     async def run(self, name: str, work: Callable[[], Awaitable[T]], deadline: float) -> T:
         """Await work on this loop. Raise NotStarted if it is stuck, or stays blocked until the deadline."""
         call = _Call[T](deadline)
@@ -77,11 +83,12 @@ class ToolLoop:
         finally:
             ended.cancel()
 
-    def abandon(self) -> None:
+    def abandon(self, *, may_interrupt: bool = True) -> None:
         """Have the loop end its tasks and stop, if it ever runs again."""
         self.is_abandoned = True
         self._send(self._loop.stop)
-        self._interrupter.watch(self._loop.is_closed)
+        if may_interrupt:
+            self._interrupter.watch(self._loop.is_closed)
 
     def _send(self, callback: Callable[..., object], *arguments: object) -> None:
         with suppress(RuntimeError):  # It was abandoned, and has closed.
@@ -113,12 +120,13 @@ class ToolLoop:
                     self._loop.run_forever()
         for task in asyncio.all_tasks(self._loop):
             task.cancel()
-        self._loop.call_later(CLEANUP_SECONDS, self._loop.stop)
+        self._loop.call_later(CLEANUP_SECONDS if asyncio.all_tasks(self._loop) else 0, self._loop.stop)
         self._loop.run_forever()
         self._loop.close()
 
 
 _current: ToolLoop | None = None
+_idle: list[ToolLoop] = []
 
 
 def tool_loop() -> ToolLoop:
@@ -130,3 +138,16 @@ def tool_loop() -> ToolLoop:
         _current = None
     _current = _current or ToolLoop()
     return _current
+
+
+@contextmanager
+def private_loop(*, may_interrupt: bool) -> Iterator[ToolLoop]:
+    """Lend a loop for one call. One that the call still blocks afterwards is not used again."""
+    loop = _idle.pop() if _idle else ToolLoop()
+    try:
+        yield loop
+    finally:
+        if loop.unfinished or len(_idle) >= MAX_IDLE_LOOPS:
+            loop.abandon(may_interrupt=may_interrupt)
+        else:
+            _idle.append(loop)

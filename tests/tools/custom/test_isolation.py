@@ -5,11 +5,13 @@ import json
 import signal
 import sys
 import threading
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
 
 from ponderbot import ToolError
+from tests.faults.harness import eventually
 from tests.rig import ALICE, BOB
 from tests.standins.base import until
 from tests.standins.model import Step, call, say
@@ -152,16 +154,22 @@ async def quick():
     assert steps[64:] == [("done", "7"), ("done", "42")]
 
 
-async def test_a_tool_with_too_many_hung_calls_is_refused_until_they_end(tmp_path, switches, monkeypatch):
+@pytest.mark.parametrize("start", ["def", "async def"])
+async def test_a_tool_with_too_many_hung_calls_is_refused_until_they_end(
+    tmp_path, switches, monkeypatch, start
+):
+    async def is_taken():
+        with suppress(ToolError):
+            return await use(tools.hang)
+
+    monkeypatch.setattr(loop, "CLEANUP_SECONDS", 0)
     monkeypatch.setattr(isolation, "MAX_HUNG_CALLS", 1)
-    tools = await load(tmp_path, "@tool\ndef hang():\n    entered.set()\n    return go_on.wait(30)")
+    tools = await load(tmp_path, f"@tool\n{start} hang():\n    entered.set()\n    return go_on.wait(30)")
     await give_up_on(tools.hang, switches)
     with pytest.raises(ToolError, match="earlier calls of it still hang"):
         await use(tools.hang)
     switches.go_on.set()
-    await until(lambda: "tool hang" not in [it.name for it in threading.enumerate()], "the call to end")
-    await asyncio.sleep(0.05)
-    assert await use(tools.hang) == "true"
+    assert await eventually(is_taken) == "true"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has a CPU clock for another thread.")
@@ -186,7 +194,8 @@ async def test_a_read_that_goes_on_computing_is_interrupted(
 from switches import ends
 
 @tool
-async def other(): ...
+async def other():
+    ends.clear
 
 {start} spin():
     try:
@@ -221,6 +230,36 @@ async def test_a_blocking_coroutine_holds_up_no_run_and_is_named(rig, slack, swi
     assert not slack.showing("fetched")
     switches.go_on.set()
     await slack.post_showing("fetched")
+
+
+async def test_a_blocking_coroutine_holds_up_no_other_call_begun_before_or_after_it(tmp_path, switches):
+    source = """
+lock = asyncio.Lock()
+
+@tool
+async def fetch(blocks: bool):
+    await asyncio.sleep(0)
+    if blocks:
+        entered.set()
+        go_on.wait()
+    return "fetched"
+
+@tool
+async def locked():
+    async with lock:
+        while not entered.is_set():
+            await asyncio.sleep(0.01)
+        return "free"
+"""
+    tools = await load(tmp_path, source)
+    earlier = asyncio.gather(use(tools.locked), use(tools.locked))
+    blocked = asyncio.create_task(use(tools.fetch, blocks=True))
+    async with asyncio.timeout(30):
+        assert await earlier == ["free", "free"]
+        assert (await use(tools.fetch, blocks=False), await use(tools.locked)) == ("fetched", "free")
+    assert not blocked.done()
+    switches.go_on.set()
+    assert await blocked == "fetched"
 
 
 async def test_clients_locks_and_the_context_work_between_calls_and_files(rig, slack):
@@ -284,6 +323,14 @@ def wrapped(context: ToolContext):
     assert await use((await load(tmp_path, source)).wrapped, Context(completion="Hi")) == '[true,"Hi"]'
 
 
+async def test_a_blocked_shared_loop_holds_up_no_tool_that_shares_nothing(tmp_path, switches, monkeypatch):
+    monkeypatch.setattr(loop, "CLEANUP_SECONDS", 0)
+    monkeypatch.setattr(loop, "STUCK_SECONDS", 600)
+    tools = await load(tmp_path, BLOCKS + "@tool(seconds=20)\nasync def seven():\n    return 7")
+    await give_up_on(tools.block, switches)
+    assert await use(tools.seven) == "7"
+
+
 async def test_a_call_that_waited_in_vain_for_the_loop_never_runs(tmp_path, switches, monkeypatch):
     monkeypatch.setattr(loop, "CLEANUP_SECONDS", 0)
     tools = await load(tmp_path, BLOCKS)
@@ -309,7 +356,7 @@ async def test_a_stuck_loop_is_replaced_and_a_changed_write_is_refused(tmp_path,
 
 
 async def test_a_reload_keeps_the_loop_for_the_sake_of_installed_modules(tmp_path):
-    source = "@tool\nasync def where():\n    return id(asyncio.get_running_loop())"
+    source = "kept = []\n@tool\nasync def where():\n    return id(asyncio.get_running_loop()) + len(kept)"
     earlier = await load(tmp_path, source)
     with importing_anew():
         later = await load(tmp_path, source)
