@@ -75,9 +75,7 @@ class JobCalls:
     async def follow(self, run: Run, call: Call, context_for: ContextFor) -> None:
         """Go on with a job. If its worker was lost before a supervisor had it, start another supervisor."""
         job, tool = await self.find(run, call), run.all_tools.get(call.tool)
-        started = run.journal.last(ToolStarted, call=call.id)
-        is_fresh = started and time.time() < started.at + START_SECONDS
-        is_due = is_fresh and job and not (job.started or job.outcome)
+        is_due = time.time() < _start_by(run, call) and job and not (job.started or job.outcome)
         command = tool and job_command(tool)
         if is_due and job and tool and command and bind(call, tool).definition == job.request.definition:
             validated = call.model_copy(update={"arguments": tool.validate(call.arguments)})
@@ -121,6 +119,7 @@ class JobCalls:
             redis_url=server.redis_url.get_secret_value() if server.redis_url else None,
             data_dir=server.data_dir,
             audit_keep=self.settings.audit.keep,
+            start_by=_start_by(run, call),
         )
         try:
             await launch(assignment)
@@ -159,6 +158,11 @@ class JobCalls:
                 round=journal.round, call=call.id, expires=expires, has_started=not bound, bound=bound
             )
         )
+
+
+def _start_by(run: Run, call: Call) -> float:
+    started = run.journal.last(ToolStarted, call=call.id)
+    return started.at + START_SECONDS if started else 0
 
 
 def _tool_as_it_was(request: JobRequest) -> Tool:

@@ -30,6 +30,7 @@ class Assignment:
     redis_url: str | None
     data_dir: Path | None
     audit_keep: int
+    start_by: float  # The program must not start after this time.
 
 
 async def launch(assignment: Assignment) -> None:

@@ -16,6 +16,7 @@ from uuid import uuid4
 from redis.exceptions import RedisError
 
 from bot.audit.log import AuditLog
+from bot.core.i18n import phrase
 from bot.core.wording import unknown_outcome
 from bot.jobs.job import START_SECONDS, JobOutcome
 from bot.jobs.launching import Assignment
@@ -32,6 +33,7 @@ from tools.ops.process import call_variables
 REPORT_SECONDS = 1
 RECONNECT_SECONDS = 30  # An embedded server may have come back at another address.
 GIVE_UP_SECONDS = 7 * DAY  # An outcome waits this long for Redis.
+TOO_LATE = phrase("It was not started, because it was allowed over {seconds:g} s ago.", seconds=START_SECONDS)
 
 
 class Supervisor:
@@ -44,13 +46,12 @@ class Supervisor:
 
     async def run(self) -> None:
         """See the job through, however often Redis goes away meanwhile."""
-        began = time.monotonic()
-        deadline = began + self._assignment.command.timeout_seconds + GIVE_UP_SECONDS
+        deadline = time.monotonic() + self._assignment.command.timeout_seconds + GIVE_UP_SECONDS
         while time.monotonic() < deadline:
             with suppress(TimeoutError, RedisError, SettingsError, OSError):
                 async with self._connect() as jobs:
                     return await self._see_through(jobs)
-            if not self._work and time.monotonic() > began + START_SECONDS:
+            if not self._work and time.time() > self._assignment.start_by:
                 return None  # Workers soon find that it has not started.
             await asyncio.sleep(REPORT_SECONDS)
         return None
@@ -85,6 +86,8 @@ class Supervisor:
 
     async def _run_command(self) -> tuple[JobOutcome, str]:
         assignment, began = self._assignment, time.monotonic()
+        if time.time() > assignment.start_by:
+            return "failed", TOO_LATE
         call_variables.set(assignment.variables)
         try:
             return "done", await run_into(

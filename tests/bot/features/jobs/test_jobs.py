@@ -1,5 +1,6 @@
 import asyncio
 import signal
+from dataclasses import replace
 
 import pytest
 
@@ -162,7 +163,21 @@ async def test_a_successor_starts_a_job_that_has_no_supervisor(rig, slack, deplo
     await take_over(rig)
     await slack.post_showing("never started" if is_changed else "finished for", PATIENCE)
     released.set()
+    assert launches[0].start_by == launches[-1].start_by
     assert (len(launches), rig.ledger().count("start one")) == ((1, 0) if is_changed else (2, 1))
+
+
+async def test_a_supervisor_starts_nothing_over_a_minute_after_the_gate(rig, slack, deploys, monkeypatch):
+    async def a_minute_later(assignment):
+        await supervising.Supervisor(replace(assignment, start_by=assignment.start_by - 60)).run()
+
+    monkeypatch.setattr("bot.gate.jobs.launch", a_minute_later)
+    await rig.start(deploy_command())
+    deploys.finish("one")
+    await slack.dm(ALICE, "/deploy one")
+    await slack.post_showing("allowed over 60 s ago", PATIENCE)
+    await all_gone(rig)
+    assert (rig.ledger(), await deploys.outcomes()) == ([], ["started", "failed"])
 
 
 async def test_a_supervisor_that_starts_while_redis_is_away_waits_for_it(rig, slack, deploys, monkeypatch):
