@@ -147,3 +147,13 @@ def test_when_the_clocks_change(cron, moments):
 def test_an_interval_keeps_its_pace_through_the_repeated_hour(offset):
     after = datetime.fromisoformat("2026-10-25T01:00Z").timestamp() + round(offset, 3)
     assert next_time("*/15 * * * *", BERLIN, after) == (after // 900 + 1) * 900
+
+
+@pytest.mark.parametrize("name", ["America/Santiago", "America/Havana", "Asia/Beirut", "Australia/Lord_Howe"])
+def test_every_24_hours_is_once_a_day_where_the_clocks_change_at_midnight(name):
+    zone, cron = ZoneInfo(name), parse_when("every 24 hours news").cron
+    at, days = datetime(2026, 12, 31, 12, tzinfo=zone).timestamp(), []
+    for _ in range(365):
+        at = next_time(cron, zone, at)
+        days.append(datetime.fromtimestamp(at, zone).timetuple().tm_yday)
+    assert days == list(range(1, 366))
