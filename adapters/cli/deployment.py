@@ -19,6 +19,7 @@ from adapters.http.server import ReplaceableRoutes, serving
 from adapters.http.webhooks import webhook_routes
 from adapters.platforms import check_for_serving, check_for_working, configured_platforms
 from bot.app.connections import ModelUse, build_intake, open_app_on
+from bot.app.disk_reserve import keep_reserve
 from bot.app.generations import Generations
 from bot.app.quarantine import Verdict
 from bot.app.root import App
@@ -31,6 +32,7 @@ from bot.features.indexing.indexer import Indexer
 from bot.features.webhooks.receiving import Receiver
 from bot.intake.admission import Intake
 from bot.intake.sink import LastingSink
+from bot.local.server import data_folder
 from bot.queue.engine import Queue, open_queue
 from bot.queue.lanes import Lease
 from bot.settings.load import Config
@@ -89,12 +91,15 @@ class Process:
         specs = configured_platforms(settings)
         self._platforms = platforms = {spec.name: await enter(spec.connect()) for spec in specs}
         store = await enter(connect_store(settings))
-        await enter(in_background(*map(asyncio.create_task, [watch_writes(store), watch_evictions(store)])))
+        watchers = [watch_writes(store), watch_evictions(store)]
+        if not settings.server.redis_url:
+            watchers.append(keep_reserve(data_folder(settings.server.data_dir), store))
+        await enter(in_background(*map(asyncio.create_task, watchers)))
         self._queue = await enter(open_queue(store))
         listeners = {}
         if self._listens:
             self._intake_queue = await enter(open_queue(await enter(open_store(store.url))))
-            sink = LastingSink(self._intake_queue.store, lambda: self._intake)
+            sink = LastingSink(self._intake_queue.store, lambda: self._intake, platforms)
             listeners = {spec.name: spec.listener(platforms[spec.name], sink) for spec in specs}
         stack.push_async_callback(self._generations.close)
         await self._use(self._config, "optional")
@@ -116,7 +121,7 @@ class Process:
         log.info("Ponder is %s for %s", "listening" if self._listens else "working", " and ".join(platforms))
 
     async def _try_in_child(self, lease: Lease) -> Verdict:
-        return await try_in_child(lease, self._config.environment)
+        return await try_in_child(lease, self._config)
 
     async def _stop_listening(self, listening: list[asyncio.Task[None]]) -> None:
         self.tasks = []

@@ -80,7 +80,7 @@ async def serving_chat(config: Config, user: str, port: int, *, local: bool = Fa
         app = await enter(open_app_on(queue, config, platforms, "required", screen if local else None))
         if config.settings.knowledge:
             await sync_before_questions(Indexer(config, app.library, app.searcher, {}))
-        chat = WebSpec(config.settings).listener(platform, LastingSink(store, lambda: app.intake))
+        chat = WebSpec(config.settings).listener(platform, LastingSink(store, lambda: app.intake, {}))
         site = Site(_origin(port), app, [CHAT, *SECTIONS], REMEDY, owner=session.person)
         routes = site.routes([*chat.routes(), *console_routes(app)])
         try:

@@ -15,7 +15,7 @@ from bot.queue.lanes import Lease
 SUSPECT_CRASHES, ALONE_CRASHES, TRIAL_CRASHES = 2, 3, 5
 MAX_CRASHES = 20  # A run may take the worker down with the child, and must not do so for ever.
 
-Verdict = Literal["finished", "died", "not started"]
+Verdict = Literal["finished", "died", "not started", "handed back"]
 Trial = Callable[[Lease], Awaitable[Verdict]]
 
 

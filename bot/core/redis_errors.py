@@ -1,7 +1,7 @@
 """Put what is wrong with Redis into words. The client is imported late, since it slows a command's start."""
 
 REFUSALS = {
-    "OOM": "Redis is full: raise its maxmemory, or erase data",
+    "OOM": "Redis is full: raise its maxmemory or erase data, or make room on the embedded one's disk",
     "MISCONF": "Redis cannot write to its disk: make room there",
 }
 

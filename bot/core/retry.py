@@ -6,6 +6,7 @@ import logging
 import math
 import random
 from collections.abc import Awaitable, Callable, Coroutine
+from contextvars import ContextVar
 from typing import TypeVar
 
 from bot.core.platform import Unavailable
@@ -14,6 +15,9 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 MAX_PAUSE_SECONDS = 15
 BRIEF_WAIT_SECONDS = 1
+
+# This is called when a wait begins that lasts for as long as a platform is down.
+on_outage: ContextVar[Callable[[], object]] = ContextVar("on_outage", default=lambda: None)
 
 
 async def retry(
@@ -31,6 +35,8 @@ async def retry(
         except Unavailable as error:
             if number == tries:
                 raise
+            if tries is None:
+                on_outage.get()()
             backoff = min(first_pause * 2 ** min(number - 1, 10), MAX_PAUSE_SECONDS) * random.uniform(0.7, 1)
             pause = min(error.retry_after, max_retry_after) if error.retry_after else backoff
             log.log(log_level, "The platform is unavailable (%s); trying again in %.1f s", error, pause)

@@ -6,7 +6,7 @@ A reply is always a new message, so that it notifies. `cleanup.py` removes the p
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import replace
 
 from bot.core import metrics
@@ -41,6 +41,7 @@ class ReplySender:
     def __init__(self, platform: Platform, limiter: RateLimiter, journal: RunJournal) -> None:
         self._platform, self._limiter, self._journal = platform, limiter, journal
         self.refusal = ""  # This is why the platform last refused a reply for good.
+        self._is_suspect = False  # A crash has come before, and no call has found the platform down since.
         self.status = Status(platform, limiter, journal)
         self.files = FileSender(platform, limiter, journal)
 
@@ -52,8 +53,10 @@ class ReplySender:
         """Send what has not been sent of a reply. False: the platform will never take it."""
         render = self._platform.render
         parts = await asyncio.to_thread(render, reply) if len(reply.text) > LONG else render(reply)
+        self._is_suspect = bool(self._journal.crashes)
         try:
-            async with self._idle_after_a_crash():
+            # After one crash no further one is held against a reply that may wait for hours for its platform.
+            async with self._marked(idle=True) if self._is_suspect else nullcontext():
                 for number, part in enumerate(parts):
                     await self._deliver_part(f"{name}-{number}", place, part)
         except PlatformError as error:
@@ -122,18 +125,25 @@ class ReplySender:
         return True
 
     @asynccontextmanager
-    async def _idle_after_a_crash(self) -> AsyncIterator[None]:
-        """Hold no further crash against a reply that is laid out, and may wait for hours for its platform."""
-        if not self._journal.crashes:
-            yield
-            return
-        await self._journal.lease.set_idle(True)
+    async def _marked(self, *, idle: bool) -> AsyncIterator[None]:
+        """Mark the run as idle or busy during the block, and as the opposite afterwards."""
+        await self._journal.lease.set_idle(idle)
         try:
             yield
         except Exception:  # After a cancellation the lease is given up, and Redis may be away.
-            await self._journal.lease.set_idle(False)
+            await self._journal.lease.set_idle(not idle)
             raise
-        await self._journal.lease.set_idle(False)
+        await self._journal.lease.set_idle(not idle)
+
+    @asynccontextmanager
+    async def _calling(self) -> AsyncIterator[None]:
+        """Hold a crash inside a call to the platform against a suspect reply, which may be its cause."""
+        try:
+            async with self._marked(idle=False) if self._is_suspect else nullcontext():
+                yield
+        except Unavailable:
+            self._is_suspect = False
+            raise
 
     async def _deliver_part(
         self, slot: str, place: Place, part: RenderedMessage, form: Form = "rich"
@@ -155,11 +165,13 @@ class ReplySender:
             return state.form
         if state:
             since = state.at - CLOCK_SKEW
-            if found := await self._platform.find(place, mark(self._journal, slot), since):
+            async with self._calling():
+                found = await self._platform.find(place, mark(self._journal, slot), since)
+            if found:
                 await self._journal.append(sent := Sent(slot=slot, message=found, form=state.form or form))
                 return sent.form
         try:
-            async with self._limiter.limited(self._platform.rates(place, "post")):
+            async with self._limiter.limited(self._platform.rates(place, "post")), self._calling():
                 await self._post(slot, place, part, form)
         except (BadContent, Unavailable):
             raise
@@ -167,7 +179,7 @@ class ReplySender:
             if not (progress := self._progress_before(slot)):
                 raise
             log.warning("The reply was refused (%s); editing the progress message into it", error)
-            async with self._limiter.limited(self._platform.rates(place, "edit")):
+            async with self._limiter.limited(self._platform.rates(place, "edit")), self._calling():
                 await self._platform.edit(place, progress, part)
             await self._journal.append(Sent(slot=slot, message=progress, form=form))
         return form

@@ -69,10 +69,14 @@ class Intake(RunStarter):
                 with needing_room():
                     await self._route(message)
             except OutOfMemoryError:
-                command, _ = self._commands.parse(message)
-                if not self._commands[command].works_when_full:
+                if not self.urgent_command(message):
                     raise
                 await self._route(message)
+
+    def urgent_command(self, message: Message) -> str:
+        """Return the name of the message's command if a full Redis takes it all the same, or else nothing."""
+        command, _ = self._commands.parse(message)
+        return command if self._commands[command].works_when_full else ""
 
     async def _route(self, message: Message) -> None:
         identity = message.place.channel_id, message.id

@@ -2,16 +2,27 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
-from redis.exceptions import OutOfMemoryError
+from cachetools import TTLCache
+from redis.exceptions import OutOfMemoryError, ResponseError
 
+from bot.core.i18n import localize, phrase, using_language
 from bot.core.messages import Message
+from bot.core.platform import Platform, PlatformError
+from bot.core.redis_errors import is_disk_full
 from bot.intake.admission import Intake
 from bot.intake.bursts import held_for
+from bot.intake.starting import FULL_NOTICE_SECONDS
 from bot.store.connection import Store
 from bot.store.locks import Locks
+
+DISK_IS_FULL = phrase(
+    "My storage's disk is full, so I can take no message or command, and start no tool, until whoever runs "
+    "me makes room. If I do not answer then, please send yours again."
+)
 
 
 @dataclass
@@ -25,8 +36,9 @@ class _Line:
 class LastingSink:
     """A MessageSink that hands each message to the current intake, and keeps their order across a change."""
 
-    def __init__(self, store: Store, intake: Callable[[], Intake]) -> None:
-        self._intake, self._locks = intake, Locks(store)
+    def __init__(self, store: Store, intake: Callable[[], Intake], platforms: Mapping[str, Platform]) -> None:
+        self._intake, self._locks, self._platforms = intake, Locks(store), platforms
+        self._told: TTLCache[tuple[str, str], None] = TTLCache(10_000, FULL_NOTICE_SECONDS)
         self._arrivals: WeakValueDictionary[str, _Line] = WeakValueDictionary()
 
     @property
@@ -48,8 +60,21 @@ class LastingSink:
         except OutOfMemoryError:
             await self._intake().say_store_is_full(message)
             raise  # It is not acknowledged, so its platform sends it again.
+        except ResponseError as error:
+            if is_disk_full(error):
+                await self._say_disk_is_full(message)
+            raise
         finally:
             line.messages.remove(message)
+
+    async def _say_disk_is_full(self, message: Message) -> None:
+        """Tell a sender now and then, and once more for each command such as /pause. No run can be stored."""
+        intake, place = self._intake(), message.place
+        once = message.sender, intake.urgent_command(message)
+        if place.platform in self._platforms and intake.is_owed_a_notice(message) and once not in self._told:
+            self._told[once] = None
+            with suppress(PlatformError), using_language(self.language(message.language, place.channel_id)):
+                await self._platforms[place.platform].send_ephemeral(message, localize(DISK_IS_FULL))
 
     async def hold(self, lock: str, seconds: float) -> bool:
         return await self._locks.hold(lock, seconds)

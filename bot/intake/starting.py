@@ -92,9 +92,12 @@ class RunStarter:
             text = join_phrases(" ", [NOT_ALLOWED, remedy])
             await self._refuse(message, "stranger", text, message.sender, 30 * DAY)
 
+    def is_owed_a_notice(self, message: Message) -> bool:
+        return message.addressed and not message.click and self._people.may_be_allowed(message.sender)
+
     async def say_store_is_full(self, message: Message) -> None:
         """Tell a sender now and then, since the notice itself is stored past the limit."""
-        if message.addressed and not message.click and self._people.may_be_allowed(message.sender):
+        if self.is_owed_a_notice(message):
             await self._refuse(message, "store full", STORE_IS_FULL, message.sender, FULL_NOTICE_SECONDS)
 
     async def _refuse(

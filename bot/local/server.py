@@ -8,6 +8,7 @@ server. All commands share `users.lock`, so one that can lock it alone is the la
 import asyncio
 import fcntl
 import os
+import shutil
 import subprocess
 import tempfile
 from collections.abc import AsyncIterator
@@ -23,6 +24,8 @@ from tools.core.config import SettingsError
 
 MAX_SOCKET_PATH_LENGTH = 100  # bytes; macOS allows 103 and Linux 107
 TIMEOUT_SECONDS = 60
+RESERVE_FILE = "reserve"  # It only takes up space, which is given up when the disk is full.
+MB = 2**20
 
 
 def data_folder(data_dir: Path | None) -> Path:
@@ -69,6 +72,8 @@ class _Server:
         kind_file = self.folder / "server.kind"  # Redis and Valkey cannot read all of each other's files.
         kinds = tuple(kind for kind in SERVERS if kind_file.exists() and kind in kind_file.read_text())
         kind, program = await find_server(kinds or SERVERS)
+        if shutil.disk_usage(self.folder).free < MB:  # Redis would confirm its first write, and lose it.
+            (self.folder / RESERVE_FILE).unlink(missing_ok=True)
         if not kinds:  # On a full disk, writing it again would empty it.
             kind_file.write_text(f"{kind}\n")
         if not self._is_socket_folder_ours():  # A server that died comes back where its users look.
@@ -119,6 +124,7 @@ class _Server:
                 stderr=log,
                 pass_fds=[lock.fileno()],
                 umask=0o077,
+                restore_signals=False,  # At a limit on file sizes, SIGXFSZ would kill it.
                 check=False,
             )
 

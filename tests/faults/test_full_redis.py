@@ -4,12 +4,15 @@ import asyncio
 import json
 import os
 import resource
+import shutil
 import signal
 import sys
 import time
 
 import pytest
 
+from bot.app import disk_reserve
+from bot.local.server import embedded_redis
 from bot.store import health
 from tests.faults.harness import eventually, fill_memory, get, journals
 from tests.rig import ALICE, BOB, CAROL, ledger_command
@@ -87,7 +90,11 @@ async def test_a_process_starts_and_commands_work_on_a_full_redis(rig, slack):
     await fill_memory(rig)
     export, pause, question = await asyncio.gather(rig.cli("export"), rig.cli("pause"), rig.cli("ask", "Hi"))
     assert (export[0], "I keep bees" in export[1], pause[0]) == (0, True, 0)
-    assert question == (2, "", "Redis is full: raise its maxmemory, or erase data.\n")
+    assert question == (
+        2,
+        "",
+        "Redis is full: raise its maxmemory or erase data, or make room on the embedded one's disk.\n",
+    )
     await rig.start()
     assert "allowed" in (await rig.talk(slack, ALICE, "/resume")).shown
 
@@ -120,6 +127,71 @@ async def test_a_full_disk_fails_readiness_and_costs_no_step(rig, slack, port, l
     limit_disk(resource.RLIM_INFINITY)
     await rig.settled()
     assert ([post.shown for post in slack.posts], len(rig.model.requests[marker])) == (["Once."], 1)
+
+
+async def test_a_sender_is_told_that_the_disk_is_full_and_again_for_a_pause(rig, chat, limit_disk):
+    await rig.start()
+    await rig.talk(chat, CAROL, "/help")
+    limit_disk(1)
+    await eventually(lambda: health.why_unwritable(rig.app.store))
+    await chat.dm(ALICE, rig.model.script(say("Late.")))
+    await chat.post_showing("disk is full")
+    await chat.dm(ALICE, "/memory")
+    await chat.dm(ALICE, "/pause")
+    await until(lambda: len(chat.showing("disk is full")) > 1, "the second notice")
+    limit_disk(resource.RLIM_INFINITY)
+    await chat.post_showing("Late.", 60)
+    await chat.post_showing("paused", 60)
+    await rig.settled()
+    assert len(chat.showing("disk is full")) == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
+async def test_the_embedded_servers_reserve_serves_pausing_and_erasing_alone(
+    rig, slack, port, monkeypatch, caplog
+):
+    async def is_ready():
+        return (await get(f"{port}/readyz"))[0] == 200
+
+    monkeypatch.setattr(disk_reserve, "CHECK_SECONDS", 0.05)
+    monkeypatch.setattr(disk_reserve, "RESERVE_MEGABYTES", 1)
+    del rig.env["REDIS_URL"]
+    reserve, usage = rig.folder / "data" / "reserve", shutil.disk_usage(rig.folder)
+    await rig.start()
+    await slack.dm(CAROL, "/remember I keep bees")
+    await until(lambda: slack.posts and reserve.exists() and reserve.stat().st_size == MB, "the reserve")
+    await eventually(lambda: is_idle(rig))
+
+    # A limit on the size of Redis's files stands for the disk, and grows by what the reserve frees.
+    server = (await rig.app.store.redis.info())["process_id"]
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=0))
+    resource.prlimit(server, resource.RLIMIT_FSIZE, (1, -1))
+    await until(lambda: "is full: free 2 MB there" in caplog.text, "the log's line")
+    assert not reserve.exists()
+    resource.prlimit(server, resource.RLIMIT_FSIZE, (MB, -1))
+
+    await slack.dm(ALICE, "/pause")
+    await slack.post_showing("paused", 60)
+    assert (await rig.app.switch.paused_by()).endswith(str(ALICE))
+    question = await slack.dm(BOB, rig.model.script(say("Late.")))
+    await slack.post_showing("My storage is full")
+    await slack.dm(CAROL, "/forget all")
+    await slack.post_showing("erased")
+    assert (question in slack.acknowledged, await is_ready()) == (False, False)
+
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    await slack.post_showing("Late.", 60)
+    assert (await is_ready(), reserve.stat().st_size) == (True, MB)
+
+
+async def test_a_command_that_starts_the_server_on_a_full_disk_gets_the_reserve(tmp_path, monkeypatch):
+    (reserve := tmp_path / "reserve").touch()
+    async with embedded_redis(tmp_path):
+        assert reserve.exists()
+    full = shutil.disk_usage(tmp_path)._replace(free=0)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: full)
+    async with embedded_redis(tmp_path):
+        assert not reserve.exists()
 
 
 async def test_a_policy_that_evicts_is_named_and_so_is_what_it_drops(rig, slack, caplog, monkeypatch):

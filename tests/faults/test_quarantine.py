@@ -6,10 +6,12 @@ import sys
 import pytest
 
 from adapters.cli import trial
+from adapters.slack.platform import SlackPlatform
 from bot.app.quarantine import TRIAL_CRASHES
 from bot.core.entries import Crashed
+from bot.queue.lanes import LeaseLost
 from tests.faults.harness import QUEUE, eventually, journals, on_record, take_over
-from tests.rig import ALICE
+from tests.rig import ALICE, ledger_command
 from tests.standins.base import until
 from tests.standins.model import call, say
 
@@ -26,13 +28,28 @@ async def crash_often(rig, chat, *steps):
     await rig.redis.rpush(f"ponder:run:{run}", *[Crashed().dump()] * (2 * TRIAL_CRASHES))
 
 
-async def test_a_harmless_message_is_answered_by_a_child_process(rig, slack, monkeypatch, caplog):
+async def test_a_child_answers_a_harmless_message_under_the_settings_in_force(
+    rig, slack, monkeypatch, caplog
+):
     monkeypatch.chdir(rig.folder)
     await crash_often(rig, slack, call("calculator", expression="6*7"), say("It is {seen}."))
-    await rig.start()
+    rig.configure(ledger_command("note"))
+    config = rig.read()
+    monkeypatch.setattr(rig, "read", lambda: config)
+    await rig.start("[tools]\nenabled = []")
     await rig.settled(120)
     assert [post.shown for post in slack.replies()] == ["It is 42.", "The next."]
     assert "tried in a child process: finished" in caplog.text
+
+
+async def test_a_child_hands_back_a_run_whose_platform_is_down(rig, slack, caplog):
+    await crash_often(rig, slack, say("The answer."))
+    slack.faults[slack.POST] += ["500"] * 1000
+    await rig.start()
+    await until(lambda: "tried in a child process: handed back" in caplog.text, "the child's end", 120)
+    slack.faults.clear()
+    await rig.settled()
+    assert [post.shown for post in slack.replies()] == ["The answer.", "The next."]
 
 
 async def test_a_child_that_cannot_start_proves_nothing(rig, slack, monkeypatch, caplog):
@@ -48,12 +65,13 @@ async def test_a_child_that_cannot_start_proves_nothing(rig, slack, monkeypatch,
     ("program", "limit", "verdict"),
     [
         ("printf .!", None, "finished"),
+        ("printf '.?'", None, "handed back"),
         ("printf .", None, "died"),
         ("printf .; exec sleep 600", ("LEASE_SECONDS", 0.2), "died"),
         ("while printf .; do sleep 0.05; done", ("_total_memory", lambda: 1000), "died"),
         ("exit 2", None, "not started"),
     ],
-    ids=["ends", "dies", "stalls", "takes the memory", "does not start"],
+    ids=["ends", "hands back", "dies", "stalls", "takes the memory", "does not start"],
 )
 async def test_what_counts_as_a_childs_death(monkeypatch, program, limit, verdict):
     if limit:
@@ -75,7 +93,31 @@ async def test_crashes_are_not_held_against_a_reply_that_waits_for_its_platform(
     await on_record(rig, "ended")
     for _ in range(3):
         await take_over(rig)
+        await on_record(rig, "sending", (await journals(rig))[0].count("sending") + 1)
         await eventually(is_idle)
     slack.faults.clear()
     await slack.post_showing("At last.", 60)
     assert (await journals(rig))[0].count("crashed") == 1
+
+
+async def test_a_reply_that_kills_each_worker_inside_its_post_is_dropped(rig, slack, monkeypatch, caplog):
+    async def post(self, place, part, mark):
+        if "Deadly." not in str(part):
+            return await plain_post(self, place, part, mark)
+        await take_over(rig)
+        raise LeaseLost
+
+    async def try_in_child(lease, config):
+        return "died"
+
+    plain_post = SlackPlatform.post
+    monkeypatch.setattr(SlackPlatform, "post", post)
+    monkeypatch.setattr("adapters.cli.deployment.try_in_child", try_in_child)
+    monkeypatch.setattr(SlackPlatform, "rates", lambda *_: [])
+    await rig.start()
+    await slack.dm(ALICE, rig.model.script(say("Deadly.")))
+    await on_record(rig, "ended")
+    await slack.dm(ALICE, rig.model.script(say("The next.")))
+    await slack.post_showing("The next.", 60)
+    assert (await journals(rig))[0].count("crashed") == TRIAL_CRASHES
+    assert "could not even be sent without a crash" in caplog.text
