@@ -5,7 +5,7 @@ import unicodedata
 from datetime import UTC, datetime
 
 from bot.core.i18n import _, phrase
-from bot.core.suspensions import ApprovalDecided, Suspended
+from bot.core.suspensions import ApprovalDecided
 from ponderbot.types import Json
 
 
@@ -31,10 +31,6 @@ def verdict_text(decided: ApprovalDecided) -> str:
         "withdrawn": phrase("Withdrawn by {who}", who=who),
         "undeliverable": phrase("The approval card could not be posted"),
     }[decided.verdict]
-
-
-def expiry_text(suspended: Suspended) -> str:
-    return localized_time(suspended.expires)
 
 
 def localized_time(moment: float) -> str:

@@ -7,7 +7,7 @@ from typing import Literal
 from bot.core.entries import Crashed, Stopped, ToolStarted, Transcribed
 from bot.core.steps import Call, Observation, Step, ToolModelUsage, Turn, Usage
 from bot.core.suspensions import ApprovalDecided, ApprovalRequested
-from bot.core.wording import call_text, expiry_text, verdict_text
+from bot.core.wording import call_text, localized_time, verdict_text
 from bot.journal.view import JournalView
 from tools.core.text import paragraphs
 
@@ -77,7 +77,7 @@ def _call_span(journal: JournalView, call: Call, step: Step) -> Span:
 
 def _approval_span(journal: JournalView, asked: ApprovalRequested) -> Span:
     decided = journal.last(ApprovalDecided, round=asked.round)
-    state = verdict_text(decided) if decided else f"Open until {expiry_text(asked)}"
+    state = verdict_text(decided) if decided else f"Open until {localized_time(asked.expires)}"
     calls = "; ".join(call_text(call.tool, call.arguments) for call in asked.calls)
     text = f"{state}: {calls} ({asked.approval}). {asked.why}".strip()
     seconds = max(0, decided.at - asked.at) if decided else 0

@@ -8,7 +8,6 @@ from aiohttp import web
 from adapters.web.console import operations, runs, usage
 from adapters.web.console.context import Context
 from adapters.web.pages import VISITOR, Section
-from bot.access.time_zones import TimeZones
 from bot.app.root import App
 from bot.console.viewer import Viewer
 from bot.core.i18n import ENGLISH, using_language
@@ -40,12 +39,11 @@ PAGES: dict[str, Page] = {
 
 def console_routes(app: App) -> list[web.RouteDef]:
     """Return routes for a `Site`, which identifies the visitor and checks each section's role."""
-    zones = TimeZones(app.store, app.settings.memory.time_zone)
 
     async def handle(page: Page, request: web.Request) -> web.Response:
         visitor = request[VISITOR]
         viewer = Viewer(app, visitor.person, visitor.place)
         with using_language(ENGLISH):  # The console is in English, as the command line is.
-            return await page(Context(request, viewer, await zones.of(visitor.person)))
+            return await page(Context(request, viewer, await app.zones.of(visitor.person)))
 
     return [web.get(path, partial(handle, page)) for path, page in PAGES.items()]

@@ -5,7 +5,7 @@ from bot.core.markdown import code, code_block, escape_markdown
 from bot.core.reply import Button, Reply
 from bot.core.secrets import Mask
 from bot.core.suspensions import ApprovalDecided, ApprovalRequested
-from bot.core.wording import call_text, expiry_text, person_text, verdict_text
+from bot.core.wording import call_text, localized_time, person_text, verdict_text
 from bot.journal.view import JournalView
 from tools.core.text import paragraphs, shorten
 
@@ -50,7 +50,7 @@ def _content(journal: JournalView, request: ApprovalRequested, mask: Mask) -> st
 
 
 def _deciders(request: ApprovalRequested) -> str:
-    role, time = code(request.role), expiry_text(request)
+    role, time = code(request.role), localized_time(request.expires)
     if request.is_proposal:
         takers = _(
             "Nothing has run. Somebody with the role {role} can approve it by {time}, "

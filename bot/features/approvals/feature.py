@@ -5,7 +5,7 @@ from functools import partial
 from bot.core.i18n import _, phrase
 from bot.core.markdown import code, escape_markdown
 from bot.core.suspensions import ApprovalRequested
-from bot.core.wording import expiry_text
+from bot.core.wording import localized_time
 from bot.features.approvals.card_text import calls_text
 from bot.features.approvals.cards import DENY
 from bot.features.approvals.deciding import Decisions
@@ -68,7 +68,7 @@ async def list_open(suspensions: Suspensions, run: Run, arguments: str) -> str:
 
 
 def _terms(request: ApprovalRequested) -> str:
-    name, place, time = request.name, request.place.channel_id, expiry_text(request)
+    name, place, time = request.name, request.place.channel_id, localized_time(request.expires)
     if request.is_proposal:
         return _("proposed in {place} (until {time})", place=place, time=time)
     if request.approval == "confirm":
