@@ -12,8 +12,8 @@ from typer import Argument, Option
 from adapters.cli.groups import audit_app, knowledge_app
 from adapters.cli.options import Conversation, Debug, Files, Json, Knowledge, Local, Output, User, Verbose
 from adapters.cli.running import run_and_exit
-from adapters.cli.startup import hide_metrics_sdk
 from adapters.cli.tool_words import RunCommand
+from adapters.common.extras import hide_extras
 
 app = typer.Typer(
     help="Ponder: a self-hosted agent for Slack, Telegram and the terminal.",
@@ -47,7 +47,7 @@ def _options(
 ) -> None:
     # By default the collector scans all that was imported, and every live run, again and again.
     gc.set_threshold(20_000, 10, 10)
-    hide_metrics_sdk()
+    hide_extras()  # Reading the settings reveals them.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # The locale may lack some of an answer's characters.
 

@@ -1,7 +1,6 @@
 """Reload one process's settings, when `ponder reload` or a signal asks for it, and record the result."""
 
 import asyncio
-import gc
 import logging
 import os
 import socket
@@ -12,6 +11,7 @@ from uuid import uuid4
 
 from redis.exceptions import RedisError
 
+from adapters.cli.memory import release_memory
 from bot.app.generations import Generations
 from bot.core.logs import collecting_warnings
 from bot.core.tasks import in_background
@@ -44,8 +44,8 @@ class Reloader:
 
     async def reload(self, by: str) -> ReloadResult:
         async with self._lock:
-            gc.collect()  # An App is full of cycles, and the collector seldom looks at old objects.
             result = await self._try_reload()
+            release_memory()  # An App is full of cycles, and the collector seldom looks at old objects.
         level = logging.ERROR if result.mistake else logging.WARNING if result.needs_restart else logging.INFO
         log.log(level, "%s", result.describe())
         await self._generations.app.audit.record(

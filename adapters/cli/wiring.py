@@ -4,7 +4,7 @@ import getpass
 import os
 from contextlib import suppress
 
-from adapters.cli.startup import reveal_metrics_sdk
+from adapters.common.extras import reveal_extras
 from adapters.platforms import load_settings, settings_schema
 from adapters.terminal.spec import TERMINAL
 from bot.core.logs import set_up_logging
@@ -27,7 +27,7 @@ def read_settings() -> Config:
 
 def adopt(config: Config, log_level: str | None = None, *, quiet: bool = False) -> None:
     """Set up the log, and export the rest of .env for libraries and custom tools, such as HTTPS_PROXY."""
-    reveal_metrics_sdk()
+    reveal_extras()
     for name in _exported - config.environment.keys():
         os.environ.pop(name, None)
         _exported.remove(name)

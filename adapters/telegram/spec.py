@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Any
 
+from adapters.common.extras import without_extras
 from adapters.common.spec import IsLockHeld, Listener, PlatformSpec, Question
 from adapters.telegram.settings import SCHEMA, TelegramSettings
 from bot.core.findings import Check, Finding
@@ -22,7 +23,8 @@ class TelegramSpec(PlatformSpec[TelegramSettings]):
         return "TELEGRAM_WEBHOOK_URL" if self.settings.webhook_url else ""
 
     def connect(self) -> AbstractAsyncContextManager[Platform]:
-        from adapters.telegram.connection import connect
+        with without_extras():
+            from adapters.telegram.connection import connect
 
         return connect(self.settings)
 
