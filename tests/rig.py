@@ -197,6 +197,7 @@ class Rig:
                 self.slack.sending
                 or self.telegram.updates
                 or await self.redis.exists("ponder:queue:main:tickets")
+                or await self.redis.keys("ponder:live:edit:*")
             ):
                 await asyncio.sleep(0.01)
         if windows := await self.redis.keys("ponder:live:pace:*"):

@@ -1,4 +1,4 @@
-"""The feature that all others rely on: buttons, notices, journals and the removal of progress."""
+"""The feature that all others rely on: buttons, notices, journals, and edits and deletions that wait."""
 
 from contextlib import suppress
 
@@ -6,6 +6,7 @@ from bot.access.people import NOT_ALLOWED
 from bot.core.i18n import _, localize
 from bot.core.platform import PlatformError
 from bot.delivery.cleanup import DELETE_TASK, MessageCleaner
+from bot.delivery.editing import EDIT_TASK
 from bot.intake.commands import CLICK, NOTICE
 from bot.journal.storage import Journals
 from bot.journal.suspensions import Suspensions
@@ -40,7 +41,7 @@ def basics(
             Command(NOTICE, access="anybody", counts_failures=False, handler=notice),
         ],
         chores=[suspensions.expire],
-        queue_tasks={DELETE_TASK: cleaner.delete_task},
+        queue_tasks={DELETE_TASK: cleaner.delete_task, EDIT_TASK: cleaner.editor.edit_task},
         erase=journals.erase,
         export=journals.export,
     )

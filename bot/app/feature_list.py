@@ -153,7 +153,7 @@ def _approvals(parts: Parts) -> Feature:
 
 
 def _jobs(parts: Parts) -> Feature:
-    cards = JobCards(parts.jobs, parts.platforms, parts.limiter)
+    cards = JobCards(parts.jobs, parts.platforms, parts.limiter, parts.editor)
     monitor = JobMonitor(parts.jobs, cards, parts.queue, parts.journals, parts.suspensions)
     return JobControl(parts.jobs, monitor, parts.people).feature()
 

@@ -15,6 +15,7 @@ from bot.conversations.channel_log import ChannelLog
 from bot.conversations.storage import Conversations
 from bot.core.platform import Platform
 from bot.delivery.cleanup import MessageCleaner
+from bot.delivery.editing import MessageEditor
 from bot.delivery.index import ReplyIndex
 from bot.delivery.rate_limiter import RateLimiter
 from bot.files.conversation import ConversationFiles
@@ -83,7 +84,8 @@ class Parts:
         )
         self.retries = Retries(self.journals, self.intake, commands)
         self.limiter = RateLimiter(store)
-        self.cleaner = MessageCleaner(self.platforms, self.limiter, queue)
+        self.editor = MessageEditor(self.platforms, self.limiter, queue)
+        self.cleaner = MessageCleaner(self.platforms, self.limiter, queue, self.editor)
         self.reply_index = ReplyIndex(store, retention)
 
         # These lead to the model and the tools.

@@ -69,6 +69,7 @@ class App(Parts):
             self.features,
             dispatcher,
             self.limiter,
+            self.editor,
             self.cleaner,
             self.reply_index,
             self.usage,

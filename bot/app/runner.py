@@ -19,6 +19,7 @@ from bot.core.platform import Platform
 from bot.core.secrets import Mask
 from bot.core.suspensions import Suspended
 from bot.delivery.cleanup import MessageCleaner
+from bot.delivery.editing import MessageEditor
 from bot.delivery.index import ReplyIndex
 from bot.delivery.rate_limiter import RateLimiter
 from bot.delivery.sender import ReplySender
@@ -44,6 +45,7 @@ class Runner:
     features: Features
     dispatcher: Dispatcher
     limiter: RateLimiter
+    editor: MessageEditor
     cleaner: MessageCleaner
     index: ReplyIndex
     ledger: UsageLedger
@@ -107,7 +109,7 @@ class Runner:
                 is_answered_alone,
             ),
             platform=platform,
-            sender=ReplySender(platform, self.limiter, journal),
+            sender=ReplySender(platform, self.limiter, self.editor, journal),
             files=self.open_files(message, journal.lease),
             channel=self.settings.channel(channel_id),
             trace_level=self.settings.trace_level(channel_id),

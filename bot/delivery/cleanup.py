@@ -16,9 +16,9 @@ from bot.core.platform import Platform, PlatformError
 from bot.core.records import Stored
 from bot.core.reply import Reply
 from bot.core.retry import retry
+from bot.delivery.editing import MessageEditor
 from bot.delivery.late import late_messages
 from bot.delivery.rate_limiter import RateLimiter
-from bot.delivery.sender import rewrite
 from bot.delivery.slots import CLOCK_SKEW, progress_slot, sent_message, slot_of, slot_states
 from bot.journal.view import JournalView
 from bot.journal.writer import RunJournal
@@ -44,6 +44,7 @@ class MessageCleaner:
     platforms: Mapping[str, Platform]
     limiter: RateLimiter
     queue: Queue
+    editor: MessageEditor
 
     async def remove_progress(self, journal: RunJournal) -> None:
         """Remove a run's progress messages, now that its reply is out."""
@@ -86,10 +87,7 @@ class MessageCleaner:
             await retry(delete)
         except PlatformError as refusal:
             log.warning("A message in %s was not deleted (%s); editing it instead", place.channel_id, refusal)
-            try:
-                await rewrite(platform, self.limiter, place, message, Reply(localize(OUT_OF_DATE)))
-            except PlatformError as error:
-                log.warning("A message in %s stays as it is: %s", place.channel_id, error)
+            await self.editor.rewrite(place, message, Reply(localize(OUT_OF_DATE)))
 
     async def _remove(self, stale: StaleMessage) -> None:
         platform = self.platforms[stale.place.platform]

@@ -62,6 +62,11 @@ class RateLimiter:
                     await asyncio.sleep(milliseconds / 1000)
                     milliseconds, full = await self._take(limits)
 
+    async def acquire_now(self, rates: Sequence[Rate]) -> bool:
+        """Count a call that may fill its windows as an answer does, if they have room now."""
+        _, full = await self._take([(rate, rate.count) for rate in rates])
+        return not full
+
     async def try_acquire(self, rates: Sequence[Rate], *, update: bool = False) -> bool:
         """Count a call that can be left out or put off, if its share of each window has room now."""
         if any((_key(rate), update) in self._short for rate in rates):

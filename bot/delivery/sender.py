@@ -17,6 +17,7 @@ from bot.core.platform import MAY_REPEAT, BadContent, Platform, PlatformError, R
 from bot.core.reply import Reply
 from bot.core.retry import finish_briefly, retry
 from bot.delivery.attempts import attempting, is_in_doubt
+from bot.delivery.editing import MessageEditor
 from bot.delivery.late import recorded_if_lease_lost
 from bot.delivery.rate_limiter import RateLimiter
 from bot.delivery.slots import (
@@ -38,12 +39,15 @@ PRIVATE_SLOT = "private"
 
 
 class ReplySender:
-    def __init__(self, platform: Platform, limiter: RateLimiter, journal: RunJournal) -> None:
+    def __init__(
+        self, platform: Platform, limiter: RateLimiter, editor: MessageEditor, journal: RunJournal
+    ) -> None:
         self._platform, self._limiter, self._journal = platform, limiter, journal
         self.refusal = ""  # This is why the platform last refused a reply for good.
         self._is_suspect = False  # A crash has come before, and no call has found the platform down since.
         self.status = Status(platform, limiter, journal)
         self.files = FileSender(platform, limiter, journal)
+        self.rewrite = editor.rewrite
 
     @property
     def progress_message(self) -> str | None:
@@ -60,17 +64,11 @@ class ReplySender:
                 for number, part in enumerate(parts):
                     await self._deliver_part(f"{name}-{number}", place, part)
         except PlatformError as error:
-            _give_up(place, error)
+            metrics.FAILURES.labels("delivery").inc()
+            log.error("Gave up on a message to %s: %s", place.channel_id, error)
             self.refusal = str(error)
             return False
         return True
-
-    async def rewrite(self, place: Place, message: str, reply: Reply) -> None:
-        """Edit a one-part message of any run."""
-        try:
-            await rewrite(self._platform, self._limiter, place, message, reply)
-        except PlatformError as error:
-            _give_up(place, error)
 
     async def send_private(self, title: str, text: str) -> str:
         """Show a text to the asker alone, once in a run. If that fails, return the reason."""
@@ -218,22 +216,3 @@ class ReplySender:
                 self._journal.lease, place, Sent(slot=slot, message=message, form="progress")
             ):
                 await self._journal.lease.write()
-
-
-async def rewrite(platform: Platform, limiter: RateLimiter, place: Place, message: str, reply: Reply) -> None:
-    """Edit a message into a one-part reply, in plain text if its formatting is refused."""
-
-    async def edit(part: RenderedMessage) -> None:
-        async with limiter.limited(platform.rates(place, "edit")):
-            await platform.edit(place, message, part)
-
-    part = platform.render(reply)[0]
-    try:
-        await retry(lambda: edit(part))
-    except BadContent:
-        await retry(lambda: edit((part.plain or [part])[0]))
-
-
-def _give_up(place: Place, error: PlatformError) -> None:
-    metrics.FAILURES.labels("delivery").inc()
-    log.error("Gave up on a message to %s: %s", place.channel_id, error)

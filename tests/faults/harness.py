@@ -104,6 +104,10 @@ async def deletions_waiting(rig):
     return await rig.redis.keys(JOBS + "runs:delete *")
 
 
+async def edits_waiting(rig):
+    return await rig.redis.keys(JOBS + "runs:edit *")
+
+
 async def fill_memory(rig):
     await rig.redis.setrange("ballast", 8 << 20, "x")
     await rig.redis.config_set("maxmemory", (await rig.redis.info())["used_memory"] - (4 << 20))

@@ -12,7 +12,7 @@ from adapters.telegram.platform import TelegramPlatform
 from bot.app.quarantine import MAX_CRASHES
 from bot.core.entries import Crashed
 from bot.runs.progress import STATUS_DELAY
-from tests.faults.harness import deletions_waiting, eventually, on_record, take_over
+from tests.faults.harness import deletions_waiting, edits_waiting, eventually, on_record, take_over
 from tests.rig import ALICE, ledger_command
 from tests.standins.base import until
 from tests.standins.model import Step, call, held, say
@@ -35,7 +35,7 @@ def status_lines(slack):
 
 async def only_these_stay(rig, chat, *texts):
     async def done():
-        return not await deletions_waiting(rig)
+        return not await deletions_waiting(rig) and not await edits_waiting(rig)
 
     await rig.settled()
     await eventually(done)

@@ -5,6 +5,7 @@ import json
 import re
 import time
 import unicodedata
+from itertools import takewhile
 
 from aiohttp import web
 
@@ -143,7 +144,8 @@ class Slack(Conversations):
         if method not in limits:
             return False
         since = time.monotonic() - 60
-        return sum(at > since and name == method for at, name in self.calls) > limits[method]
+        recent = takewhile(lambda call: call[0] > since, reversed(self.calls))
+        return sum(name == method for _, name in recent) > limits[method]
 
     def fill(self, post: Post, args: Json) -> Json:
         text, blocks = args.get("text") or "", args.get("blocks") or []

@@ -11,8 +11,8 @@ from bot.core.platform import Platform, PlatformError
 from bot.core.reply import Button, Reply
 from bot.core.suspensions import JobSuspended
 from bot.core.wording import call_text
+from bot.delivery.editing import MessageEditor
 from bot.delivery.rate_limiter import RateLimiter
-from bot.delivery.sender import rewrite
 from bot.delivery.slots import message_id
 from bot.jobs.job import Job
 from bot.jobs.storage import Jobs, job_id
@@ -30,6 +30,7 @@ class JobCards:
     jobs: Jobs
     platforms: Mapping[str, Platform]
     limiter: RateLimiter
+    editor: MessageEditor
 
     async def announce(self, run: Run, suspended: JobSuspended) -> None:
         if (job := await self.jobs.get(job_id(run.id, suspended.call))) and not job.card:
@@ -41,7 +42,7 @@ class JobCards:
         """Do nothing, since the monitor shows how a job ended."""
 
     async def refresh(self, job: Job) -> None:
-        """Edit the card if it is out of date. Only its last edit waits for the rate limit."""
+        """Edit the card if it is out of date. Only its last edit is never left out."""
         place, now = job.request.place, time.time()
         if not job.card or not (platform := self.platforms.get(place.platform)):
             return
@@ -51,7 +52,7 @@ class JobCards:
         rates = platform.rates(place, "edit")
         with suppress(PlatformError):  # Somebody may have deleted the card.
             if job.outcome:
-                await rewrite(platform, self.limiter, place, job.card, card(job))
+                await self.editor.rewrite(place, job.card, card(job))
             elif await self.limiter.try_acquire(rates, update=True):
                 async with self.limiter.honoring_retry_after(rates):
                     await platform.edit(place, job.card, platform.render(card(job))[0])

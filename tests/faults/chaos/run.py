@@ -1,6 +1,7 @@
 """Keep a deployment running while people talk and blows fall, and gather what is to be counted."""
 
 import asyncio
+import itertools
 import json
 import time
 from collections import Counter
@@ -16,7 +17,7 @@ from tests.faults.chaos.people import MESSAGES_A_SECOND, People
 from tests.faults.chaos.services import ChaoticModel, ChaoticSlack, ChaoticTelegram
 from tests.faults.chaos.tally import RECORD_SECONDS, Tally
 from tests.faults.chaos.upkeep import PATIENCE_SECONDS, Knowledge, Reloads
-from tests.faults.harness import QUEUE, deletions_waiting, leftovers
+from tests.faults.harness import JOBS, QUEUE, leftovers
 from tests.rig import Rig
 from tests.standins.base import until
 
@@ -49,6 +50,7 @@ class Chaos:
                 self.knowledge.watch(),
                 self.reloads.watch(),
                 self.people.answer_cards(),
+                self.show_progress(),
             ]
             keepers = list(map(background.create_task, kept))
             await rig.connected(PATIENCE_SECONDS)
@@ -95,12 +97,26 @@ class Chaos:
                 ("LLEN", OPEN_JOBS),
                 ("EXISTS", *DUE_TIMES),
             )
-            deletions = [] if any(stored) else sorted(await deletions_waiting(rig))  # This reads every key.
-            if state != (state := (*stored, deletions, len(rig.slack.sending), len(rig.telegram.updates))):
+            tasks = [] if any(stored) else await self.waiting_tasks()
+            if state != (state := (*stored, tasks, len(rig.slack.sending), len(rig.telegram.updates))):
                 since = time.monotonic()
             if time.monotonic() - since > (PATIENCE_SECONDS if any(state) else 1):
                 return
-            await asyncio.sleep(0.1)
+            await asyncio.sleep(0.5)
+
+    async def waiting_tasks(self):
+        """Return the edits and deletions that wait for their platform. This reads every key."""
+        keys = await self.store.do("KEYS", JOBS + "runs:*")
+        return sorted(key for key in keys if key.startswith((JOBS + "runs:edit ", JOBS + "runs:delete ")))
+
+    async def show_progress(self):
+        for minute in itertools.count(1):
+            await asyncio.sleep(60)
+            sent, lanes = len(self.people.questions), await self.store.do("HLEN", QUEUE + "tickets")
+            tasks = len(await self.waiting_tasks())
+            print(
+                f"{minute} min: {sent} messages sent, {lanes} busy lanes, {tasks} waiting tasks", flush=True
+            )
 
     async def count(self):
         rig, recorded = self.rig, set()
