@@ -3,14 +3,15 @@
 import asyncio
 import os
 import shlex
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
 
 from adapters.cli.talk import Options, confirm_at_keyboard, name_unsaved_files, open_session, send
 from adapters.terminal.keyboard import Keyboard
 from adapters.terminal.local_files import STANDARD_INPUT, CannotAttach
 from adapters.terminal.screen import Screen
 from adapters.terminal.session import Session
+from bot.core.tasks import in_background
 
 # The terminal handles these itself, so they are not in the table of chat commands.
 ATTACH, LEAVE = "attach", ("/exit", "/quit")
@@ -31,18 +32,6 @@ def _attach(session: Session, typed: str) -> None:
         session.screen.say(f"With your next message: {', '.join(file.name for file in session.attached)}")
 
 
-@asynccontextmanager
-async def _warming_up(session: Session, is_local: bool) -> AsyncIterator[None]:
-    """Let a local model read its instructions while the person types."""
-    tasks = [asyncio.create_task(session.warm_up())] if is_local else []
-    try:
-        yield
-    finally:
-        for task in tasks:
-            task.cancel()
-            await asyncio.wait([task])
-
-
 async def _next_line(screen: Screen, keyboard: Keyboard) -> str | None:
     with screen.typing():
         return await keyboard.line("› ", is_message=True)
@@ -59,7 +48,9 @@ async def _set_up_editor(session: Session, keyboard: Keyboard) -> None:
 
 async def chat(paths: Sequence[str], options: Options) -> int:
     keyboard = Keyboard()
-    async with open_session(options, paths) as session, _warming_up(session, options.local):
+    async with open_session(options, paths) as session, AsyncExitStack() as stack:
+        if options.local:  # The model reads its instructions while the person types.
+            await stack.enter_async_context(in_background(asyncio.create_task(session.warm_up())))
         if keyboard.is_live:
             await _set_up_editor(session, keyboard)
             session.screen.say(

@@ -26,7 +26,7 @@ from bot.store.locks import Locks
 from bot.store.profiles import StoredProfiles
 from tools.builtin import checkup as built_in
 from tools.core.config import SettingsError
-from tools.documents.checkup import describe_ocr
+from tools.documents import ocr
 from tools.ops import checkup as ops
 from tools.ops.settings import PacksSettings
 
@@ -34,6 +34,7 @@ SETTINGS_REMEDY = "Correct that setting in .env or ponder.toml; docs/settings.md
 REDIS_REMEDY = "Check REDIS_URL and that the server is running; unset it to use the embedded one."
 EMBEDDED_REMEDY = "This is the embedded server. Try another PONDER_DATA_DIR, or set REDIS_URL to your own."
 NETWORK_REMEDY = "Check its address, the network and any proxy; --timeout allows more time."
+NO_OCR = "none, so scans go to the model as pictures. Install tesseract to have them as text"
 
 
 async def doctor(seconds: float) -> int:
@@ -140,7 +141,9 @@ async def _toolset(config: Config, store: Store | None) -> list[Finding]:
 
 
 async def _ocr() -> list[Finding]:
-    return [Finding("OCR", True, await describe_ocr())]
+    if languages := await asyncio.to_thread(ocr.languages):
+        return [Finding("OCR", True, f"tesseract reads scans in {', '.join(languages)}")]
+    return [Finding("OCR", True, NO_OCR)]
 
 
 async def _tools(call: Callable[[], Awaitable[list[tuple[str, str | None]]]]) -> list[Finding]:

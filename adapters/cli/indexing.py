@@ -3,7 +3,7 @@
 import socket
 import sys
 import time
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
@@ -52,12 +52,12 @@ class SyncDisplay:
 
 @asynccontextmanager
 async def connect_for_sources(
-    config: Config, on_failure: Callable[[str], None]
+    config: Config, names: Iterable[str], on_failure: Callable[[str], None]
 ) -> AsyncIterator[dict[str, Platform]]:
-    """Connect to Slack if a source needs it. If that fails, the other sources can still be synced."""
+    """Connect to Slack if one of these sources needs it. If that fails, the others can still be synced."""
     platforms = {}
     async with AsyncExitStack() as stack:
-        if any(source.slack_channels for source in config.settings.knowledge.values()):
+        if any(config.settings.knowledge[name].slack_channels for name in names):
             for spec in [spec for spec in configured_platforms(config.settings) if spec.name == "slack"]:
                 try:
                     platforms[spec.name] = await stack.enter_async_context(spec.connect())
@@ -114,10 +114,7 @@ def source_checks(config: Config) -> Iterator[Check]:
 
 async def _check(config: Config, name: str) -> list[Finding]:
     subject, failures = f"knowledge.{name}", list[str]()
-    async with AsyncExitStack() as stack:
-        platforms = {}
-        if config.settings.knowledge[name].slack_channels:
-            platforms = await stack.enter_async_context(connect_for_sources(config, failures.append))
+    async with connect_for_sources(config, [name], failures.append) as platforms:
         try:
             async with open_source(config, name, platforms) as source:
                 return [Finding(subject, True, await source.check())]

@@ -30,7 +30,8 @@ MAX_PROBLEMS_SHOWN = 20
 
 async def sync(*, full: bool) -> int:
     config, display = start(quiet=True), SyncDisplay()
-    async with connect_for_sources(config, say) as platforms, open_library(config) as (library, searcher):
+    connecting = connect_for_sources(config, config.settings.knowledge, say)
+    async with connecting as platforms, open_library(config) as (library, searcher):
         indexer = Indexer(config, library, searcher, platforms)
         for name in (removed := await indexer.remove_unnamed()):
             print(f"{name}: removed, since it is no longer in the settings.")
