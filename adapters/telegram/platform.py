@@ -24,7 +24,6 @@ from bot.core.platform import (
     Profile,
     Rate,
     RenderedMessage,
-    Thread,
     Unavailable,
     Upload,
 )
@@ -48,6 +47,8 @@ class Bot(telegram.Bot):
 
 
 class TelegramPlatform(Platform):
+    """The Bot API cannot read a chat, stage a file or end "typing", so those methods keep their defaults."""
+
     name = "telegram"
     capabilities = Capabilities(
         help_tips=(phrase("In a group, use `/ask` or reply to me."),),
@@ -107,15 +108,6 @@ class TelegramPlatform(Platform):
     async def show_status(self, place: Place, activity: str) -> None:
         await call_api(self.bot.send_chat_action(place.channel, "typing", message_thread_id=_topic(place)))
 
-    async def clear_status(self, place: Place) -> None:
-        """Do nothing. Telegram has no call for this, and "typing" ends by itself."""
-
-    async def find(self, place: Place, mark: str, since: float) -> str | None:
-        return None  # The Bot API cannot read a chat.
-
-    async def stage_file(self, file: Upload) -> str:
-        return ""  # One call uploads a file and shows it.
-
     async def post_file(self, place: Place, file: Upload, staged: str, asker: str) -> str:
         check_size(file, MAX_FILE_MEGABYTES, "Telegram")
         both: dict[str, Any] = {
@@ -132,9 +124,6 @@ class TelegramPlatform(Platform):
             except PlatformError as error:  # Its sides may pass Telegram's limits, or a group bans photos.
                 log.info("A picture goes as a document, since it was refused as a photo: %s", error)
         return await self._send(place, partial(self.bot.send_document, document=file.data, **both))
-
-    async def finish_file(self, place: Place, name: str, staged: str, since: float) -> bool:
-        return False
 
     async def send_ephemeral(self, message: Message, text: str) -> None:
         if message.click and not message.click.handle:
@@ -170,12 +159,6 @@ class TelegramPlatform(Platform):
             with suppress(PlatformError):
                 await self.send_ephemeral(message, _("{title}: I sent it to you in private.", title=title))
 
-    async def read_thread(self, message: Message) -> Thread:
-        return Thread()  # A bot sees only the message replied to, which came with this one.
-
-    async def read_links(self, message: Message) -> Message:
-        return message
-
     def link_to(self, channel: str, message: str) -> str:
         chat = channel.removeprefix("telegram:")  # Only a supergroup's messages have links.
         return f"https://t.me/c/{chat[4:]}/{message}" if chat.startswith("-100") else ""
@@ -199,9 +182,6 @@ class TelegramPlatform(Platform):
 
     async def mention_name(self, channel: str, person: str) -> str:
         return await self._groups.name_of(person, channel)
-
-    async def group_members(self, group: str) -> frozenset[str]:
-        return frozenset()  # Telegram has no user groups.
 
     async def _send(self, place: Place, send: Callable[..., Awaitable[telegram.Message]]) -> str:
         reply_to = place.reply_to and telegram.ReplyParameters(

@@ -9,15 +9,7 @@ from adapters.terminal.screen import Screen
 from adapters.terminal.spec import TERMINAL
 from bot.core.i18n import phrase
 from bot.core.messages import File, Message, Place
-from bot.core.platform import (
-    Action,
-    Capabilities,
-    Platform,
-    Profile,
-    Rate,
-    RenderedMessage,
-    Upload,
-)
+from bot.core.platform import Capabilities, Platform, Profile, RenderedMessage, Upload
 from bot.core.reply import Reply
 
 MUTED = "muted"  # Replies to a place with this handle are not shown.
@@ -41,9 +33,6 @@ class TerminalPlatform(Platform):
         self.screen, self._output = screen, output
         self.files = LocalFiles()
 
-    def rates(self, place: Place, action: Action) -> Sequence[Rate]:
-        return ()
-
     def render(self, reply: Reply) -> Sequence[RenderedMessage]:
         return [RenderedMessage(reply)]
 
@@ -62,12 +51,6 @@ class TerminalPlatform(Platform):
     async def delete(self, place: Place, message: str) -> None:
         """Do nothing, since what has been printed stays."""
 
-    async def find(self, place: Place, mark: str, since: float) -> str | None:
-        return None
-
-    async def stage_file(self, file: Upload) -> str:
-        return ""
-
     async def post_file(self, place: Place, file: Upload, staged: str, asker: str) -> str:
         """Return the path of the file, or "" if there is no folder for it."""
         if not self._output:
@@ -75,9 +58,6 @@ class TerminalPlatform(Platform):
         path = await asyncio.to_thread(self._output.write, file)
         self.screen.say(f"Saved {path} ({len(file.data):,} bytes)")
         return str(path)
-
-    async def finish_file(self, place: Place, name: str, staged: str, since: float) -> bool:
-        return False
 
     async def send_ephemeral(self, message: Message, text: str) -> None:
         if text:

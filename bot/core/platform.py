@@ -109,7 +109,7 @@ class Unavailable(PlatformError):
 class Platform(Protocol):
     """A chat platform. Each call is made once and raises PlatformError; the bot paces and retries.
 
-    A subclass may leave out the status line, threads, user groups and channels. The defaults are cautious.
+    A subclass may leave out each method that has a default, which suits a platform without that ability.
     """
 
     name: str
@@ -123,6 +123,7 @@ class Platform(Protocol):
 
     def rates(self, place: Place, action: Action) -> Sequence[Rate]:
         """Return the limits that a call counts against. A "retry after" pauses the first."""
+        return ()
 
     def render(self, reply: Reply) -> Sequence[RenderedMessage]:
         """Return one part for progress, and else one or more. The trace and buttons go on the last."""
@@ -141,6 +142,7 @@ class Platform(Protocol):
 
     async def find(self, place: Place, mark: str, since: float) -> str | None:
         """Return the id of the message with this mark, or None if there is none or no way to tell."""
+        return None
 
     async def send_ephemeral(self, message: Message, text: str) -> None:
         """Answer a message or click with a short plain text, for its sender alone where possible."""
@@ -166,12 +168,14 @@ class Platform(Protocol):
 
     async def stage_file(self, file: Upload) -> str:
         """Do as much of an upload as nobody can see, and return its id, or "" if there is no such part."""
+        return ""
 
     async def post_file(self, place: Place, file: Upload, staged: str, asker: str) -> str:
         """Show a file that was staged, and return its message's id if the platform tells it."""
 
     async def finish_file(self, place: Place, name: str, staged: str, since: float) -> bool:
         """Show a staged file unless it has been shown. Return False if it must be staged again."""
+        return False
 
     async def download(self, file: File, max_bytes: int) -> bytes:
         """Return an attachment's bytes, and refuse one that is larger than `max_bytes`."""

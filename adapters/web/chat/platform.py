@@ -1,6 +1,7 @@
 """The chat as a Platform. A post is a write to Redis, from which the page reads it."""
 
 from collections.abc import Sequence
+from typing import Literal
 from uuid import uuid4
 
 from adapters.common.uploads import check_size
@@ -10,12 +11,10 @@ from adapters.web.chat.transcripts import Post, Transcripts
 from bot.core.i18n import phrase
 from bot.core.messages import File, Message, Place
 from bot.core.platform import (
-    Action,
     Capabilities,
     Platform,
     PlatformError,
     Profile,
-    Rate,
     RenderedMessage,
     Upload,
 )
@@ -41,24 +40,14 @@ class WebPlatform(Platform):
         seconds = int(retention_days * DAY) + 1
         self.transcripts, self.files = Transcripts(store, person, seconds), ChatFiles(store, person, seconds)
 
-    def rates(self, place: Place, action: Action) -> Sequence[Rate]:
-        return ()
-
     def render(self, reply: Reply) -> Sequence[RenderedMessage]:
         steps, buttons = list(reply.steps), list(reply.buttons)
         if reply.progress:  # It is written several times a second, and shows only the steps' titles.
             steps = [step.model_copy(update={"result": "", "reasoning": "", "thought": ""}) for step in steps]
         if reply.full_trace and any(step.saved for step in steps):
             buttons.append(reply.full_trace)
-        is_card = reply.aside or (reply.buttons and not reply.by_model and not reply.progress)
         post = Post(
-            kind="card"
-            if is_card
-            else "progress"
-            if reply.progress
-            else "failure"
-            if reply.error
-            else "reply",
+            kind=_kind_of(reply),
             text=reply.text,
             steps=tuple(steps),
             reasoning=reply.reasoning,
@@ -117,3 +106,9 @@ class WebPlatform(Platform):
 
     async def profile(self, person: str) -> Profile:
         return Profile(name=person.partition(":")[2])
+
+
+def _kind_of(reply: Reply) -> Literal["card", "progress", "failure", "reply"]:
+    if reply.aside or (reply.buttons and not reply.by_model and not reply.progress):
+        return "card"
+    return "progress" if reply.progress else "failure" if reply.error else "reply"
