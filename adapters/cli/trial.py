@@ -22,7 +22,7 @@ from adapters.platforms import configured_platforms, settings_schema
 from bot.app.connections import open_app
 from bot.app.quarantine import Verdict
 from bot.app.root import App
-from bot.core.retry import on_outage
+from bot.core.retry import on_platform_wait
 from bot.core.tasks import in_background
 from bot.queue.lanes import LEASE_SECONDS, Lease, LeaseLost
 from bot.settings.load import Config
@@ -130,7 +130,7 @@ async def _end(child: asyncio.subprocess.Process) -> None:
 async def _work(app: App, lease: Lease) -> None:
     task = asyncio.current_task()
     assert task
-    on_outage.set(task.cancel)
+    on_platform_wait.set(task.cancel)
     with suppress(LeaseLost):
         await lease.catch_up()
         await lease.set_idle(False)

@@ -6,9 +6,10 @@ child process, and is deadly if that dies while its worker lives.
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from typing import Literal
 
+from bot.core.retry import on_platform_wait
 from bot.journal.writer import RunJournal
 from bot.queue.lanes import Lease
 
@@ -27,11 +28,22 @@ class CrashQuarantine:
 
     @asynccontextmanager
     async def admitting(self, journal: RunJournal) -> AsyncIterator[None]:
+        """Hold a slot until the block ends, or the run begins to wait for its platform."""
         if journal.crashes < SUSPECT_CRASHES:
             yield
             return
         await journal.lease.set_idle(True)
-        async with self._alone if journal.crashes >= ALONE_CRASHES else self._few:
+        slots = self._alone if journal.crashes >= ALONE_CRASHES else self._few
+        hand_back = on_platform_wait.get()  # A child process has set this.
+
+        def give_way() -> None:
+            slot.close()
+            hand_back()
+
+        await slots.acquire()
+        with ExitStack() as slot:
+            slot.callback(slots.release)
+            on_platform_wait.set(give_way)
             await journal.lease.set_idle(False)
             yield
 

@@ -16,8 +16,8 @@ T = TypeVar("T")
 MAX_PAUSE_SECONDS = 15
 BRIEF_WAIT_SECONDS = 1
 
-# This is called when a wait begins that lasts for as long as a platform is down.
-on_outage: ContextVar[Callable[[], object]] = ContextVar("on_outage", default=lambda: None)
+# This is called when a wait with no set end begins: for a platform that is down, or for its rate limit.
+on_platform_wait: ContextVar[Callable[[], object]] = ContextVar("on_platform_wait", default=lambda: None)
 
 
 async def retry(
@@ -36,7 +36,7 @@ async def retry(
             if number == tries:
                 raise
             if tries is None:
-                on_outage.get()()
+                on_platform_wait.get()()
             backoff = min(first_pause * 2 ** min(number - 1, 10), MAX_PAUSE_SECONDS) * random.uniform(0.7, 1)
             pause = min(error.retry_after, max_retry_after) if error.retry_after else backoff
             log.log(log_level, "The platform is unavailable (%s); trying again in %.1f s", error, pause)

@@ -13,6 +13,7 @@ from weakref import WeakValueDictionary
 from cachetools import TTLCache
 
 from bot.core.platform import Rate, Unavailable
+from bot.core.retry import on_platform_wait
 from bot.store import keys
 from bot.store.connection import Store
 
@@ -56,6 +57,7 @@ class RateLimiter:
         limits = [(rate, rate.count) for rate in rates]
         _, full = await self._take(limits)
         while line := full:
+            on_platform_wait.get()()
             async with self._lines.setdefault(line, asyncio.Lock()):
                 milliseconds = 0
                 while full == line:

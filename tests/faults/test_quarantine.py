@@ -2,13 +2,16 @@
 
 import asyncio
 import sys
+from unittest.mock import AsyncMock
 
 import pytest
 
 from adapters.cli import trial
 from adapters.slack.platform import SlackPlatform
-from bot.app.quarantine import TRIAL_CRASHES
+from bot.app.quarantine import ALONE_CRASHES, TRIAL_CRASHES, CrashQuarantine
 from bot.core.entries import Crashed
+from bot.core.platform import Rate, Unavailable
+from bot.core.retry import retry
 from bot.queue.lanes import LeaseLost
 from tests.faults.harness import QUEUE, eventually, journals, on_record, take_over
 from tests.rig import ALICE, ledger_command
@@ -121,3 +124,30 @@ async def test_a_reply_that_kills_each_worker_inside_its_post_is_dropped(rig, sl
     await slack.post_showing("The next.", 60)
     assert (await journals(rig))[0].count("crashed") == TRIAL_CRASHES
     assert "could not even be sent without a crash" in caplog.text
+
+
+async def test_a_retried_run_keeps_its_slot_until_it_waits_for_its_platform(rig):
+    await rig.start()
+    await rig.app.limiter.pause(rates := [Rate("posts", 1, 1)], 600)
+    quarantine, admitted = CrashQuarantine(), []
+
+    async def run(name, work):
+        async with quarantine.admitting(AsyncMock(crashes=ALONE_CRASHES)):
+            admitted.append(name)
+            await work()
+
+    works = {
+        "limited": lambda: rig.app.limiter.wait(rates),
+        "down": lambda: retry(AsyncMock(side_effect=Unavailable("down"))),
+        "busy": asyncio.Event().wait,
+        "last": asyncio.Event().wait,
+    }
+    runs = {name: asyncio.create_task(run(name, work)) for name, work in works.items()}
+    await until(lambda: "busy" in admitted, "the third run's turn")
+    for name in ("limited", "down"):  # Their end frees no second slot.
+        runs[name].cancel()
+        await asyncio.wait([runs[name]])
+    assert admitted == ["limited", "down", "busy"]
+    runs["busy"].cancel()
+    await until(lambda: "last" in admitted, "the last run's turn")
+    runs["last"].cancel()
