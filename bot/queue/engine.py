@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
@@ -15,7 +16,7 @@ from bot.core.entries import Crashed
 from bot.core.steps import stamped
 from bot.queue.lanes import LEASE_SECONDS, Lanes, Lease, LeaseLost, PushResult, Quota
 from bot.store import keys
-from bot.store.capacity import OverdraftRedis
+from bot.store.capacity import OverdraftRedis, waiting_for_disk
 from bot.store.connection import DAY, RedisCommand, Store
 from bot.store.locks import Locks
 from bot.store.pool import SCHEME_PREFIX
@@ -39,7 +40,9 @@ end
 
 
 class _Client(OverdraftRedis, PipelinedRedis):  # type: ignore[misc]  # redis-py's own bases disagree.
-    pass
+    async def execute_command(self, *args: Any, **options: Any) -> Any:
+        """After an error a docket worker would take no task, not even a /pause, until its runs had ended."""
+        return await waiting_for_disk(partial(super().execute_command, *args, **options))
 
 
 class _Docket(Docket):

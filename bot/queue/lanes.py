@@ -8,12 +8,10 @@ from importlib.resources import files
 from typing import Any, Literal
 from uuid import uuid4
 
-from redis.exceptions import ResponseError
-
 from bot.core.joining import MAX_GAP_SECONDS, MAX_PARTS
 from bot.core.messages import Burst
-from bot.core.redis_errors import is_disk_full
 from bot.store import keys
+from bot.store.capacity import waiting_for_disk
 from bot.store.connection import DAY, RedisCommand, Store, flatten
 
 LUA = files("bot.queue").joinpath("lanes.lua").read_text()
@@ -180,10 +178,4 @@ class Lease:
 
     async def _write_when_possible(self, arguments: RedisCommand) -> Any:
         """Wait out a full disk like an outage, so that the step that has just ended is not lost."""
-        while True:
-            try:
-                return await self.lanes.apply("write", self.lane, self.token, *arguments)
-            except ResponseError as error:
-                if not is_disk_full(error):
-                    raise
-            await asyncio.sleep(LOOK_AGAIN_MS / 1000)
+        return await waiting_for_disk(lambda: self.lanes.apply("write", self.lane, self.token, *arguments))

@@ -4,16 +4,20 @@ So a write that Redis refuses for lack of memory is made again as a script that 
 inside `needing_room`, which stands wherever new work comes in.
 """
 
-from collections.abc import Iterator
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
 from redis.asyncio import Redis
-from redis.exceptions import NoScriptError, OutOfMemoryError
+from redis.exceptions import NoScriptError, OutOfMemoryError, ResponseError
+
+from bot.core.redis_errors import is_disk_full
 
 # Redis refuses a script only before its first write, so a refused script is safe to run again with this.
 ALLOW_OOM = "#!lua flags=allow-oom\n"
+DISK_RETRY_SECONDS = 0.5
 
 needs_room: ContextVar[bool] = ContextVar("needs_room", default=False)
 
@@ -26,6 +30,17 @@ def needing_room() -> Iterator[None]:
         yield
     finally:
         needs_room.reset(token)
+
+
+async def waiting_for_disk(command: Callable[[], Awaitable[Any]]) -> Any:
+    """Wait out a full disk like an outage."""
+    while True:
+        try:
+            return await command()
+        except ResponseError as error:
+            if not is_disk_full(error):
+                raise
+        await asyncio.sleep(DISK_RETRY_SECONDS)
 
 
 class OverdraftRedis(Redis):

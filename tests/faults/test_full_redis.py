@@ -21,6 +21,7 @@ from tests.standins.model import call, held, say
 from tests.standins.redis_server import free_port
 
 MB = 2**20
+DAVE = 14
 
 
 @pytest.fixture
@@ -35,6 +36,11 @@ def limit_disk(rig):
     rig.server.program = script
     rig.server.start()
     return lambda size: resource.prlimit(rig.server.process.pid, resource.RLIMIT_FSIZE, (size, -1))
+
+
+@pytest.fixture
+def patient_slack(monkeypatch):
+    monkeypatch.setattr("tests.standins.slack_events.RETRIES", (1,) * 120)
 
 
 @pytest.fixture
@@ -129,6 +135,23 @@ async def test_a_full_disk_fails_readiness_and_costs_no_step(rig, slack, port, l
     assert ([post.shown for post in slack.posts], len(rig.model.requests[marker])) == (["Once."], 1)
 
 
+async def test_the_queues_commands_wait_for_the_disk(rig, limit_disk):
+    """After any error, docket's worker would take no /pause until all its runs had ended."""
+
+    async def is_refused():
+        return "cmdstat_setrange" in await rig.redis.info("commandstats")
+
+    await rig.start()
+    limit_disk(1)
+    await eventually(lambda: health.why_unwritable(rig.app.store))
+    async with rig.app.queue._docket.redis() as redis:
+        writing = asyncio.create_task(redis.setrange("ballast", 0, "x"))
+        await eventually(is_refused)
+        limit_disk(resource.RLIM_INFINITY)
+        assert await writing == 1
+
+
+@pytest.mark.usefixtures("patient_slack")
 async def test_a_sender_is_told_that_the_disk_is_full_and_again_for_a_pause(rig, chat, limit_disk):
     await rig.start()
     await rig.talk(chat, CAROL, "/help")
@@ -147,6 +170,7 @@ async def test_a_sender_is_told_that_the_disk_is_full_and_again_for_a_pause(rig,
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
+@pytest.mark.usefixtures("patient_slack")
 async def test_the_embedded_servers_reserve_serves_pausing_and_erasing_alone(
     rig, slack, port, monkeypatch, caplog
 ):
@@ -161,6 +185,8 @@ async def test_the_embedded_servers_reserve_serves_pausing_and_erasing_alone(
     await slack.dm(CAROL, "/remember I keep bees")
     await until(lambda: slack.posts and reserve.exists() and reserve.stat().st_size == MB, "the reserve")
     await eventually(lambda: is_idle(rig))
+    await slack.dm(DAVE, rig.model.script(held(say("Slow."), lambda: slack.showing("paused"))))
+    await until(lambda: rig.model.busy, "a run that lasts")
 
     # A limit on the size of Redis's files stands for the disk, and grows by what the reserve frees.
     server = (await rig.app.store.redis.info())["process_id"]
@@ -177,6 +203,7 @@ async def test_the_embedded_servers_reserve_serves_pausing_and_erasing_alone(
     await slack.post_showing("My storage is full")
     await slack.dm(CAROL, "/forget all")
     await slack.post_showing("erased")
+    await slack.post_showing("Slow.")
     assert (question in slack.acknowledged, await is_ready()) == (False, False)
 
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
