@@ -14,11 +14,10 @@ from adapters.terminal.platform import TerminalPlatform
 from adapters.terminal.screen import Screen
 from adapters.terminal.spec import TERMINAL
 from adapters.web import WEB
-from adapters.web.chat.listener import CHAT
+from adapters.web.chat.listener import CHAT, ChatListener
 from adapters.web.chat.platform import WebPlatform
 from adapters.web.console.routes import SECTIONS, console_routes
 from adapters.web.site import Site
-from adapters.web.spec import WebSpec
 from bot.access.sessions import LINK_SECONDS, Session, Sessions
 from bot.app.connections import open_app_on
 from bot.app.root import App
@@ -73,14 +72,12 @@ async def serving_chat(config: Config, user: str, port: int, *, local: bool = Fa
         platform = WebPlatform(
             store, session.person, config.settings.memory.retention_days, Mask(config.secrets)
         )
-        platforms = {
-            WEB: platform,
-            TERMINAL: TerminalPlatform(screen),
-        }  # The terminal vouches for the person.
+        # The terminal vouches for the person.
+        platforms = {WEB: platform, TERMINAL: TerminalPlatform(screen)}
         app = await enter(open_app_on(queue, config, platforms, "required", screen if local else None))
         if config.settings.knowledge:
             await sync_before_questions(Indexer(config, app.library, app.searcher, {}))
-        chat = WebSpec(config.settings).listener(platform, LastingSink(store, lambda: app.intake, {}))
+        chat = ChatListener(platform, LastingSink(store, lambda: app.intake, {}), config.settings.limits)
         site = Site(_origin(port), app, [CHAT, *SECTIONS], REMEDY, owner=session.person)
         routes = site.routes([*chat.routes(), *console_routes(app)])
         try:

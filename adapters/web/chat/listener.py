@@ -71,13 +71,6 @@ class ChatListener:
             *FileRoutes(self._files, self._limits.file_megabytes, self._mask).routes(),
         ]
 
-    def ready(self) -> bool:
-        return True
-
-    async def listen(self) -> None:
-        """Wait for ever, since messages come through the routes."""
-        await asyncio.Event().wait()
-
     async def _new(self, request: web.Request) -> web.Response:
         return redirect(f"/chat/{uuid4().hex[:16]}")
 
