@@ -7,9 +7,10 @@ from typing import Generic, TypeVar
 
 from cachetools import TTLCache
 
-from bot.core.retry import consume_exception
+from bot.core.retry import consume_exception, on_platform_wait
 
 T = TypeVar("T")
+SLOW_SECONDS = 5  # A look-up that takes longer is waiting for its platform, and cannot tell its callers.
 
 
 class SharedCache(Generic[T]):
@@ -24,6 +25,8 @@ class SharedCache(Generic[T]):
             # In the caller's context, the task would keep parts of that run in memory until it expires.
             task = self._tasks[key] = asyncio.create_task(look_up(), context=Context())
             task.add_done_callback(consume_exception)
+        if not task.done() and not (await asyncio.wait([task], timeout=SLOW_SECONDS))[0]:
+            on_platform_wait.get()()
         return await asyncio.shield(task)
 
     def discard(self, key: str) -> None:

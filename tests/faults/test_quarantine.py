@@ -9,6 +9,7 @@ import pytest
 from adapters.cli import trial
 from adapters.slack.platform import SlackPlatform
 from bot.app.quarantine import ALONE_CRASHES, TRIAL_CRASHES, CrashQuarantine
+from bot.core import caching
 from bot.core.entries import Crashed
 from bot.core.platform import Rate, Unavailable
 from bot.core.retry import retry
@@ -126,10 +127,11 @@ async def test_a_reply_that_kills_each_worker_inside_its_post_is_dropped(rig, sl
     assert "could not even be sent without a crash" in caplog.text
 
 
-async def test_a_retried_run_keeps_its_slot_until_it_waits_for_its_platform(rig):
+async def test_a_retried_run_keeps_its_slot_until_it_waits_for_its_platform(rig, monkeypatch):
+    monkeypatch.setattr(caching, "SLOW_SECONDS", 0)
     await rig.start()
     await rig.app.limiter.pause(rates := [Rate("posts", 1, 1)], 600)
-    quarantine, admitted = CrashQuarantine(), []
+    quarantine, admitted, is_known = CrashQuarantine(), [], asyncio.Event()
 
     async def run(name, work):
         async with quarantine.admitting(AsyncMock(crashes=ALONE_CRASHES)):
@@ -139,15 +141,17 @@ async def test_a_retried_run_keeps_its_slot_until_it_waits_for_its_platform(rig)
     works = {
         "limited": lambda: rig.app.limiter.wait(rates),
         "down": lambda: retry(AsyncMock(side_effect=Unavailable("down"))),
+        "looking up": lambda: caching.SharedCache(1, 600).get("person", is_known.wait),
         "busy": asyncio.Event().wait,
         "last": asyncio.Event().wait,
     }
     runs = {name: asyncio.create_task(run(name, work)) for name, work in works.items()}
-    await until(lambda: "busy" in admitted, "the third run's turn")
-    for name in ("limited", "down"):  # Their end frees no second slot.
+    await until(lambda: "busy" in admitted, "the busy run's turn")
+    for name in ("limited", "down", "looking up"):  # Their end frees no second slot.
         runs[name].cancel()
         await asyncio.wait([runs[name]])
-    assert admitted == ["limited", "down", "busy"]
+    assert admitted == ["limited", "down", "looking up", "busy"]
     runs["busy"].cancel()
     await until(lambda: "last" in admitted, "the last run's turn")
     runs["last"].cancel()
+    is_known.set()
