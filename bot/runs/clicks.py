@@ -1,8 +1,11 @@
 """Find the run that a button belongs to."""
 
+from bot.core.i18n import phrase
 from bot.journal.storage import Journals
 from bot.journal.view import JournalView
 from bot.runs.run import Run
+
+RUN_GONE = phrase("That run is no longer on record.")
 
 
 async def clicked_run(journals: Journals, click: Run, run: str) -> JournalView | None:

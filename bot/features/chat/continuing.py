@@ -10,7 +10,7 @@ from bot.core.messages import Click, Message
 from bot.core.steps import Step, stamped
 from bot.intake.admission import Intake, run_id
 from bot.journal.storage import Journals, append_command
-from bot.runs.clicks import clicked_run
+from bot.runs.clicks import RUN_GONE, clicked_run
 from bot.runs.retrying import renewed_place
 from bot.runs.run import Run
 
@@ -37,7 +37,7 @@ class Continuations:
         """Queue the asker's message once more, under the limits that any question has."""
         stopped = await clicked_run(self.journals, run, click.value)
         if not (stopped and stopped.can_continue):
-            return _("That run is no longer on record.")
+            return RUN_GONE
         if stopped.message.sender != run.asker.id:
             return _("Only the person who asked can continue that.")
         if stopped.last(Continued):

@@ -19,7 +19,7 @@ from bot.journal.storage import Journals
 from bot.journal.view import JournalView
 from bot.rendering.trace import full_text
 from bot.runs.active import JOB_GOES_ON, ActiveRuns
-from bot.runs.clicks import clicked_run, is_here
+from bot.runs.clicks import RUN_GONE, clicked_run, is_here
 from bot.runs.feature import Command, Feature
 from bot.runs.outcome import Outcome, answered
 from bot.runs.run import Run
@@ -129,8 +129,8 @@ class Control:
         return answered(CLEARED, writes)
 
     async def press_stop(self, run: Run, click: Click) -> str:
-        if isinstance(journal := await self._target(run, click), str):
-            return journal
+        if not (journal := await clicked_run(self.journals, run, click.value)):
+            return RUN_GONE
         if journal.is_finished and not journal.is_delivering:
             return _("That run has ended.")
         if not _may_stop(run, journal):
@@ -139,8 +139,8 @@ class Control:
         return _delay_notice(journal)
 
     async def press_full_trace(self, run: Run, click: Click) -> str:
-        if isinstance(journal := await self._target(run, click), str):
-            return journal
+        if not (journal := await clicked_run(self.journals, run, click.value)):
+            return RUN_GONE
         if journal.message.place.private and journal.message.sender != run.asker.id:
             return _("That trace belongs to somebody else's conversation.")
         trace = run.with_trace(Reply(""), await with_whole_results(self.files, journal, MAX_TRACE_BYTES))
@@ -151,16 +151,9 @@ class Control:
         clearances = await run.audience.clearances(needed)
         if not all(holds(clearances, role) for role in needed):
             trace = trace.at_level("steps")
-        text = full_text(withhold(trace.steps, clearances), trace.reasoning)
-        return (
-            await run.sender.send_private(_("Full trace"), text)
-            if text
-            else _("You may see no more of that trace.")
-        )
-
-    async def _target(self, run: Run, click: Click) -> JournalView | str:
-        """Return the run that a button belongs to, or why the click does not count."""
-        return await clicked_run(self.journals, run, click.value) or _("That run is no longer on record.")
+        if not (text := full_text(withhold(trace.steps, clearances), trace.reasoning)):
+            return _("You may see no more of that trace.")
+        return await run.sender.send_private(_("Full trace"), text)
 
 
 def _delay_notice(journal: JournalView) -> str:

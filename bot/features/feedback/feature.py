@@ -11,7 +11,7 @@ from bot.journal.listing import person_list
 from bot.journal.ratings import Rating, Ratings, RatingValue, can_be_rated
 from bot.journal.storage import Journals
 from bot.journal.view import JournalView
-from bot.runs.clicks import clicked_run, is_here
+from bot.runs.clicks import RUN_GONE, clicked_run, is_here
 from bot.runs.feature import Feature
 from bot.runs.run import Run
 
@@ -40,7 +40,7 @@ class Feedback:
             rating = Rating(person=run.asker.id, value=VALUES[value], at=run.journal.received.at)
             if await self.ratings.rate(journal, rating, run.id):
                 return _("Noted: a bad answer.") if value == "bad" else _("Noted: a good answer.")
-        return _("That run is no longer on record.")
+        return RUN_GONE
 
     async def _run_that_sent(self, run: Run, message: str) -> JournalView | None:
         """Search the sender's own runs, so that no answer has to be indexed in case it gets a reaction."""

@@ -3,7 +3,7 @@
 from bot.core.entries import Continued
 from bot.core.i18n import _, phrase
 from bot.core.messages import Click
-from bot.runs.clicks import clicked_run
+from bot.runs.clicks import RUN_GONE, clicked_run
 from bot.runs.feature import Command, Feature
 from bot.runs.retrying import Retries
 from bot.runs.run import Run
@@ -21,7 +21,7 @@ def retry_feature(retries: Retries) -> Feature:
     async def press(run: Run, click: Click) -> str:
         failed = await clicked_run(retries.journals, run, click.value)
         if not (failed and failed.can_retry):
-            return _("That run is no longer on record.")
+            return RUN_GONE
         if failed.message.sender != run.asker.id:
             return _("Only the person who asked can retry that.")
         if failed.last(Continued):
