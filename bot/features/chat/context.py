@@ -1,6 +1,5 @@
 """Read what the asker can see as they ask: the thread, the messages that they quote, and the files."""
 
-import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -14,9 +13,8 @@ from bot.core.agent_io import Excerpt, Exchange, Image
 from bot.core.files import StoredFile
 from bot.core.i18n import phrase
 from bot.core.messages import File, QuotedMessage
-from bot.core.platform import PlatformError, Thread
 from bot.core.secrets import Mask
-from bot.features.chat import elsewhere, pictures, threads
+from bot.features.chat import pictures, threads
 from bot.features.chat.excerpts import file_excerpts
 from bot.features.chat.links import read_links
 from bot.features.chat.mentions import name_writer
@@ -28,8 +26,6 @@ from bot.journal.storage import Journals
 from bot.runs.attachment_files import is_from_earlier_run
 from bot.runs.attachments import AttachmentReader
 from bot.runs.run import Run
-
-log = logging.getLogger(__name__)
 
 THREAD_FILES = 3
 NOT_READ = "what the asker will be told about attached files that were not read, or not in full"
@@ -72,7 +68,7 @@ class ContextReader:
             for quote in dict.fromkeys(quote for item in (message, *others) for quote in item.quotes)
         ]
         about = message.about
-        thread, notes = await (elsewhere.read_chosen_thread(run, about) if about else _read_thread(run))
+        thread, notes = await threads.read(run)
         history, parent_files = await self.parents.add_to_history(run, conversation, thread, budgets)
         if not about:
             thread = threads.unseen(thread, history, conversation.summary.reset, message)
@@ -108,7 +104,7 @@ class ContextReader:
             transcript.append(Excerpt("the thread so far", written))
             notes += [note] if note else []
         elif about:
-            transcript.append(elsewhere.UNREAD)
+            transcript.append(threads.UNREAD)
         attached = await file_excerpts(run.files, found.texts, tokens, run.built_in_tools)
         if problems := found.notes():
             attached.append(Excerpt(NOT_READ, "\n".join(problems)))
@@ -140,17 +136,6 @@ def _with_spoken(typed: str, run: Run) -> str:
     began_typed = next(iter(run.message.parts.values()), "")
     both = (typed, run.journal.spoken_question)
     return "\n".join(filter(None, both if began_typed else reversed(both)))
-
-
-async def _read_thread(run: Run) -> tuple[Thread, list[str]]:
-    """Return the thread, or a note that says why it cannot be read."""
-    if not run.message.in_thread:
-        return Thread(), []
-    try:
-        return await threads.read(run, run.message), []
-    except PlatformError as error:
-        log.warning("Could not read a thread in %s: %s", run.message.place.channel_id, error)
-        return Thread(), [phrase("I could not read the rest of this thread: {error}", error=error)]
 
 
 def _new_files(
