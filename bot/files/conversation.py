@@ -95,6 +95,15 @@ class ConversationFiles:
             await self._storage.make_room(_stored_bytes(file), self._message.sender, self._lease.run)
             return await self._add(PreparedFile(file, prepared.chunks), giving_way)
 
+    async def save_untrusted(self, name: str, text: str, source: str = "") -> bool:
+        """Keep outside text that a prompt shows only in part, and say whether there was room."""
+        try:
+            await self.save(name, text, untrusted=True, source=source)
+        except FileRefused as error:
+            log.warning("The file %s could not be saved: %s", name, error)
+            return False
+        return True
+
     async def text(self, file: StoredFile, start: int = 0, stop: int | None = None) -> str:
         """Return some characters of a text. Only the chunks that hold them are fetched."""
         stop = file.characters if stop is None else min(stop, file.characters)

@@ -17,7 +17,6 @@ from bot.settings.alerts import Alerts
 from bot.settings.skills import SKILLS_LABEL
 from bot.skills.catalog import SkillCatalog
 from bot.skills.front_matter import BrokenSkill
-from ponderbot.definition import ToolError
 from tools.core.text import estimate_tokens
 
 log = logging.getLogger(__name__)
@@ -77,14 +76,11 @@ class AlertContext:
         new = [line for line in dict.fromkeys(text.splitlines()) if line not in known]
         if all(line.startswith(SOURCE) for line in new):  # The quote has all the rest.
             return [Excerpt(SOURCES, clip("\n".join(new), tokens))] if new else []
-        rest = ""
-        if estimate_tokens(text) > tokens and "read_file" in run.built_in_tools:
-            try:
-                await run.files.save(FILE, text, untrusted=True)
-                rest = f"; shortened here, but read_file has the whole text as {FILE}"
-            except ToolError as error:
-                log.warning("The alerts of a group could not be saved: %s", error)
-        return [Excerpt(GROUP + rest, clip(text, min(tokens, 500) if rest else tokens))]
+        can_page = estimate_tokens(text) > tokens and "read_file" in run.built_in_tools
+        if can_page and await run.files.save_untrusted(FILE, text):
+            rest = f"; shortened here, but read_file has the whole text as {FILE}"
+            return [Excerpt(GROUP + rest, clip(text, min(tokens, 500)))]
+        return [Excerpt(GROUP, clip(text, tokens))]
 
     async def _skill(self, run: Run, name: str, tokens: int) -> str:
         if not name:

@@ -1,6 +1,5 @@
 """Write the excerpts of the messages that a question quotes or forwards."""
 
-import logging
 from collections.abc import Sequence
 
 from bot.conversations.fitting import clip, share
@@ -10,9 +9,6 @@ from bot.core.i18n import phrase
 from bot.core.messages import QuotedMessage
 from bot.features.chat.parents import QUOTED
 from bot.runs.run import Run
-from ponderbot.definition import ToolError
-
-log = logging.getLogger(__name__)
 
 MAX_EXCERPTS = 5  # More quotes than this share one excerpt, since each excerpt's label costs tokens.
 ORIGINS = {"alert": "the alert", "webhook": "the webhook's event"}
@@ -28,7 +24,9 @@ async def quote_excerpts(
     texts = share(whole, tokens)
     rest, notes = "", list[str]()
     if len(quotes) > 1 and texts != whole:
-        if name := await _save(run, "\n".join(map(with_author, quotes, whole))):
+        name = f"forwarded-{run.id[:6]}.txt"  # A run that is resumed or steered replaces its own file.
+        transcript = "\n".join(map(with_author, quotes, whole))
+        if "read_file" in run.built_in_tools and await run.files.save_untrusted(name, transcript):
             rest = f"; shortened here, but read_file has the whole text as {name}"
         else:
             notes.append(SHORTENED)
@@ -39,14 +37,3 @@ async def quote_excerpts(
         return [Excerpt(FORWARDED.format(len(quotes)) + rest, text, authors)], notes
     origin = ORIGINS.get(run.message.origin, QUOTED)
     return [Excerpt(origin + rest, line, it.author) for it, line in zip(quotes, lines, strict=True)], notes
-
-
-async def _save(run: Run, text: str) -> str:
-    """Keep the text as a file and return its name. A run that is resumed or steered replaces its own."""
-    if "read_file" not in run.built_in_tools:
-        return ""
-    try:
-        return (await run.files.save(f"forwarded-{run.id[:6]}.txt", text, untrusted=True)).name
-    except ToolError as error:
-        log.warning("Forwarded messages could not be saved: %s", error)
-        return ""

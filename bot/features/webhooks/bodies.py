@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import logging
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,15 +14,13 @@ from bot.core.messages import Message
 from bot.delivery.index import ReplyIndex
 from bot.features.webhooks.payloads import as_text
 from bot.files.conversation import ConversationFiles
-from bot.files.errors import FileGone, FileRefused
+from bot.files.errors import FileGone
 from bot.journal.storage import Journals
 from bot.queue.lanes import Lease
 from bot.runs.run import Run
 from bot.store import keys
 from bot.store.connection import DAY, RedisCommand, Store
 from tools.core.text import estimate_tokens
-
-log = logging.getLogger(__name__)
 
 FILE, SOURCE = "event.txt", "webhook"
 ORIGIN = "the body of the webhook's event"
@@ -43,7 +40,7 @@ class Bodies:
 
     async def save(self, run: Run, question: Message, body: str) -> bool:
         """Keep a body in the question's conversation, and return whether there was room."""
-        return await _save(self.open_files(question, run.journal.lease), body, SOURCE)
+        return await self.open_files(question, run.journal.lease).save_untrusted(FILE, body, SOURCE)
 
     async def excerpts(self, run: Run, tokens: int) -> list[Excerpt]:
         try:
@@ -65,7 +62,7 @@ class Bodies:
         if theirs and (file := await _find(theirs)):
             body = await theirs.text(file)
             # The copy has no source, so that this person's later questions get only its name.
-            return body, await _save(run.files, body)
+            return body, await run.files.save_untrusted(FILE, body)
         file = await _find(run.files)
         return await run.files.text(file) if file else "", True
 
@@ -110,12 +107,3 @@ def _without_noise(fields: dict[str, Any]) -> dict[str, Any]:
 
 async def _find(files: ConversationFiles) -> StoredFile | None:
     return next((file for file in await files.list() if file.source == SOURCE), None)
-
-
-async def _save(files: ConversationFiles, body: str, source: str = "") -> bool:
-    try:
-        await files.save(FILE, body, untrusted=True, source=source)
-    except FileRefused as error:
-        log.warning("An event's body could not be saved: %s", error)
-        return False
-    return True
