@@ -1,18 +1,14 @@
 """List and open the runs that a reader may see."""
 
-import asyncio
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-import zstandard
-
 from bot.app.reply_files import as_sent, sent_name
 from bot.app.root import App
 from bot.console.traces import RunFacts, Trace, facts_of, trace_of
 from bot.console.viewer import Reader
-from bot.files.chunks import decompress
 from bot.files.results import with_whole_results
 from bot.journal.ratings import Rating
 from bot.journal.run_index import RunFilter
@@ -86,9 +82,8 @@ class Runs:
             return None
         file, conversation = files[0], journal.message.conversation
         try:
-            chunks = await self.app.files.get(conversation, file.blob, range(len(file.blob.ends)))
-            return sent_name(file), await as_sent(file, await asyncio.to_thread(decompress, chunks))
-        except (ToolError, zstandard.ZstdError):
+            return sent_name(file), await as_sent(file, await self.app.files.read(conversation, file.blob))
+        except ToolError:
             return None
 
     async def _describe(self, journal: JournalView, ratings: Sequence[Rating]) -> ListedRun:

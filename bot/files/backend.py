@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from redis.asyncio import Redis
 from redis.exceptions import OutOfMemoryError
 
 from bot.core.files import Blob
@@ -31,11 +30,7 @@ class RedisBackend:
     """A conversation's chunks are one hash, which expires with its history."""
 
     def __init__(self, store: Store, retention_milliseconds: int) -> None:
-        self._store, self._life = store, retention_milliseconds
-
-    @property
-    def _redis(self) -> Redis:
-        return self._store.binary
+        self._store, self._redis, self._life = store, store.binary, retention_milliseconds
 
     async def max_bytes(self) -> float:
         """Return the most that files may take, so that journals and history still have room."""

@@ -6,16 +6,14 @@ import math
 import time
 from collections.abc import AsyncIterator, Sequence
 
-import zstandard
-
 from bot.conversations.storage import Conversations
 from bot.core.files import Blob, StoredFile
 from bot.core.i18n import phrase
 from bot.core.messages import Message
 from bot.core.records import parse_each, parse_record
 from bot.core.secrets import Mask
-from bot.files.chunks import CHUNK_LENGTH, decompress
-from bot.files.errors import FileGone, FileRefused
+from bot.files.chunks import CHUNK_LENGTH
+from bot.files.errors import FileRefused
 from bot.files.ledger import LedgerEntry, check_command
 from bot.files.preparing import PreparedFile, prepare, with_free_table_names
 from bot.files.store import MAX_FILES, FileStore
@@ -111,7 +109,8 @@ class ConversationFiles:
             return ""
         numbers = range(start // CHUNK_LENGTH, math.ceil(stop / CHUNK_LENGTH))
         skipped = numbers.start * CHUNK_LENGTH
-        return (await self._read(file.blob, numbers)).decode()[start - skipped : stop - skipped]
+        data = await self._storage.read(self._message.conversation, file.blob, numbers)
+        return data.decode()[start - skipped : stop - skipped]
 
     async def chunks(self, file: StoredFile) -> AsyncIterator[str]:
         """Yield a text in pieces, which may end in the middle of a line."""
@@ -119,21 +118,12 @@ class ConversationFiles:
             yield await self.text(file, start, start + CHUNK_LENGTH)
 
     async def data(self, blob: Blob) -> bytes:
-        return await self._read(blob, range(len(blob.ends)))
+        return await self._storage.read(self._message.conversation, blob)
 
     async def reset_commands(self) -> Commands:
         """Return the commands that have the bytes removed, once the conversation has been cleared."""
         lines = await self._storage.store.do("HVALS", self._key(keys.FILE_INDEX))
         return [check_command(file.blob.id) for file in parse_each(StoredFile, lines)]
-
-    async def _read(self, blob: Blob, numbers: range) -> bytes:
-        chunks = await self._storage.get(self._message.conversation, blob, numbers)
-        try:
-            return decompress(chunks) if len(chunks) < 3 else await asyncio.to_thread(decompress, chunks)
-        except zstandard.ZstdError:
-            raise FileGone(
-                phrase("The stored file is damaged. It has to be attached or made again.")
-            ) from None
 
     async def _load(self) -> None:
         if self._files is not None:

@@ -1,17 +1,13 @@
 """Put a run's saved results back into its journal, for people who read the whole trace."""
 
-import asyncio
 import copy
 from contextlib import suppress
 
-import zstandard
-
 from bot.core.entries import Ended
 from bot.core.steps import Entry, Observation
-from bot.files.chunks import decompress
+from bot.files.errors import FileGone
 from bot.files.store import FileStore
 from bot.journal.view import JournalView
-from ponderbot.definition import ToolError
 
 
 async def with_whole_results(
@@ -21,10 +17,8 @@ async def with_whole_results(
     whole: dict[str, str] = {}  # by the id of the call
     for seen in journal.all(Observation):
         if (file := seen.saved_file) and file.size <= max_bytes:
-            with suppress(ToolError, zstandard.ZstdError):
-                numbers = range(len(file.blob.ends))
-                chunks = await storage.get(journal.message.conversation, file.blob, numbers)
-                whole[seen.call] = (await asyncio.to_thread(decompress, chunks)).decode()
+            with suppress(FileGone):
+                whole[seen.call] = (await storage.read(journal.message.conversation, file.blob)).decode()
                 max_bytes -= file.size
     typed = journal.typed_step
 

@@ -1,12 +1,16 @@
 """The store of all conversations' files. It writes their bytes within its budget, and removes unused ones."""
 
+import asyncio
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+
+import zstandard
 
 from bot.core.files import Blob, StoredFile
 from bot.core.i18n import phrase
 from bot.core.records import parse_record
 from bot.files.backend import Backend, RedisBackend
+from bot.files.chunks import decompress
 from bot.files.errors import FileGone, FileRefused
 from bot.files.ledger import RECHECK_SECONDS, FileLedger, LedgerEntry
 from bot.settings.files import MEGABYTE, FilesSettings
@@ -16,6 +20,7 @@ from bot.store.connection import DAY, Store
 DEFAULT_REDIS_MEGABYTES, DEFAULT_S3_MEGABYTES = 200, 10_000
 FAIR_SHARE = 0.5  # Past this part of the budget, only a person's own files give way to theirs.
 MAX_FILES = 300  # One conversation may have this many.
+DAMAGED = phrase("The stored file is damaged. It has to be attached or made again.")
 UNLIST = """
 local index, name, id = unpack(ARGV)
 if string.find(redis.call('HGET', index, name) or '', id, 1, true) then redis.call('HDEL', index, name) end
@@ -60,6 +65,14 @@ class FileStore:
             if not self.s3:
                 raise
         return await self.s3.get(conversation, blob, numbers)
+
+    async def read(self, conversation: str, blob: Blob, numbers: range | None = None) -> bytes:
+        """Return the content of some of a blob's chunks, or else of all. Raises FileGone."""
+        chunks = await self.get(conversation, blob, numbers or range(len(blob.ends)))
+        try:
+            return decompress(chunks) if len(chunks) < 3 else await asyncio.to_thread(decompress, chunks)
+        except zstandard.ZstdError:
+            raise FileGone(DAMAGED) from None
 
     async def make_room(self, size: int, person: str, run: str) -> None:
         """Remove the oldest files of whoever has the most, until this many bytes fit. A run keeps its own."""
