@@ -5,6 +5,7 @@ from typing import Protocol
 
 from redis.exceptions import OutOfMemoryError
 
+from bot.core.batches import batched
 from bot.core.files import Blob
 from bot.core.i18n import phrase
 from bot.files.errors import FileGone, FileRefused
@@ -42,7 +43,7 @@ class RedisBackend:
             raise FileRefused(REDIS_IS_FULL)
         key = keys.conversation(conversation, keys.FILE_CHUNKS)
         try:
-            for batch in _batches(range(len(chunks))):
+            for batch in batched(range(len(chunks)), CHUNKS_AT_ONCE):
                 async with self._redis.pipeline() as pipeline:
                     pipeline.hset(key, mapping={f"{blob.id}:{number}": chunks[number] for number in batch})
                     pipeline.pexpire(key, self._life)
@@ -52,7 +53,7 @@ class RedisBackend:
 
     async def get(self, conversation: str, blob: Blob, numbers: range) -> list[bytes]:
         key, chunks = keys.conversation(conversation, keys.FILE_CHUNKS), []
-        for batch in _batches(numbers):
+        for batch in batched(numbers, CHUNKS_AT_ONCE):
             for chunk in await self._redis.hmget(key, [f"{blob.id}:{number}" for number in batch]):
                 if not isinstance(chunk, bytes):
                     raise FileGone
@@ -62,7 +63,3 @@ class RedisBackend:
     async def delete(self, conversation: str, blob: Blob) -> None:
         if fields := [f"{blob.id}:{number}" for number in range(len(blob.ends))]:
             await self._redis.hdel(keys.conversation(conversation, keys.FILE_CHUNKS), *fields)
-
-
-def _batches(numbers: range) -> list[range]:
-    return [numbers[at : at + CHUNKS_AT_ONCE] for at in range(0, len(numbers), CHUNKS_AT_ONCE)]

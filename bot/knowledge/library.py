@@ -2,9 +2,10 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import AsyncIterator, Collection, Iterable, Sequence
+from typing import Any, NamedTuple
 
+from bot.core.batches import batched
 from bot.core.secrets import Mask
 from bot.knowledge.changes import ChangeLog
 from bot.knowledge.documents import Document, StoredDocument, digest_of
@@ -14,7 +15,6 @@ from bot.store.connection import Store
 from bot.store.locks import Fence
 from tools.core.text import fix_surrogates
 
-T = TypeVar("T")
 DOCUMENTS, HEADS, LABELS = (keys.knowledge(name) for name in ("documents", "heads", "labels"))
 LOG, VERSIONS = keys.knowledge("changes"), keys.knowledge("versions:")
 DEFAULT_MEGABYTES = 200
@@ -84,7 +84,7 @@ class Library:
     async def put(self, documents: Iterable[Document], fence: Fence | None = None) -> None:
         """Store documents. If some do not fit, remove their older versions too, and raise LibraryFull."""
         full = None
-        for batch in _batches(documents, lambda document: len(document.text)):
+        for batch in batched(documents, BATCH_DOCUMENTS, BATCH_BYTES, lambda document: len(document.text)):
             arguments = await asyncio.to_thread(self._pack, batch)
             room, error = await self.space.room()
             if await self.space.write(WRITE, fence, room, *arguments):
@@ -93,7 +93,7 @@ class Library:
             raise full
 
     async def delete(self, source: str, paths: Iterable[str], fence: Fence | None = None) -> None:
-        for batch in _batches(paths, len):
+        for batch in batched(paths, BATCH_DOCUMENTS, BATCH_BYTES, len):
             arguments = (it for path in batch for it in (source, fix_surrogates(path), "", "", ""))
             await self.space.write(WRITE, fence, 0, *arguments)
 
@@ -130,14 +130,14 @@ class Library:
         if ids is None:
             return {id: Head(*json.loads(head)) async for id, head in self._scan(HEADS)}
         heads: dict[str, Head] = {}
-        for batch in _batches(ids, len):
+        for batch in batched(ids, BATCH_DOCUMENTS, BATCH_BYTES, len):
             found = zip(batch, await self.store.do("HMGET", HEADS, *batch), strict=True)
             heads |= {id: Head(*json.loads(head)) for id, head in found if head}
         return heads
 
     async def read_packed(self, heads: dict[str, Head]) -> AsyncIterator[dict[str, bytes | None]]:
         """Yield documents as they are stored, a batch at a time. One that has gone since is None."""
-        for batch in _batches(heads, lambda id: heads[id].bytes):
+        for batch in batched(heads, BATCH_DOCUMENTS, BATCH_BYTES, lambda id: heads[id].bytes):
             packed: Any = await self.store.binary.hmget(DOCUMENTS, batch)
             yield dict(zip(batch, packed, strict=True))
 
@@ -153,16 +153,3 @@ class Library:
             head = Head(digest_of(packed), size, len(stored.passages), stored.labels)
             arguments += [document.source, path, document.version, json.dumps(head), packed]
         return arguments
-
-
-def _batches(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
-    batch: list[T] = []
-    size = 0
-    for item in items:
-        batch.append(item)
-        size += size_of(item)
-        if len(batch) >= BATCH_DOCUMENTS or size >= BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

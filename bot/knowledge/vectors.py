@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from typing import Any
 
+from bot.core.batches import batched
 from bot.knowledge.changes import ChangeLog
 from bot.knowledge.documents import StoredDocument, digest_of
 from bot.knowledge.library import Library
@@ -53,7 +54,7 @@ class Vectors:
 
     async def read(self, names: Collection[str]) -> AsyncIterator[dict[str, bytes | None]]:
         """Yield vectors a batch at a time. One that has gone is None."""
-        for batch in _batches(names, READ_AT_ONCE):
+        for batch in batched(names, READ_AT_ONCE):
             vectors: Any = await self._store.binary.hmget(VECTORS, batch)
             yield dict(zip(batch, vectors, strict=True))
 
@@ -85,7 +86,7 @@ class Vectors:
         async for documents in library.read_packed(await library.heads(set(missing.values()))):
             inputs = await asyncio.to_thread(_inputs, documents)
             texts = {vector_name(embedder.model, digest): text for _, digest, text in inputs}
-            for names in _batches([name for name in texts if name in left], EMBED_AT_ONCE):
+            for names in batched([name for name in texts if name in left], EMBED_AT_ONCE):
                 room, full = await library.space.room(SHARE_OF_BUDGET)
                 if room < len(names) * (size + OVERHEAD_BYTES):
                     raise full  # This comes before the call, so that nothing is paid for and then dropped.
@@ -111,7 +112,7 @@ class Vectors:
         return is_changed
 
     async def _delete(self, names: Collection[str], fence: Fence | None) -> None:
-        for batch in _batches(names, 100):
+        for batch in batched(names, 100):
             await self._library.space.write(
                 WRITE, fence, "delete", *(it for name in batch for it in (name, ""))
             )
@@ -137,8 +138,3 @@ def _inputs(documents: Mapping[str, bytes | None]) -> list[tuple[str, str, str]]
         if (document := StoredDocument.unpack(packed))
         for text in map(document.embedding_input, document.passages)
     ]
-
-
-def _batches(names: Collection[str], size: int) -> list[list[str]]:
-    listed = list(names)
-    return [listed[at : at + size] for at in range(0, len(listed), size)]

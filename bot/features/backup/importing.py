@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
+from bot.core.batches import batched
 from bot.journal.listing import restart_scan
 from bot.store import keys
 from bot.store.capacity import needing_room
@@ -85,7 +86,7 @@ def _write_commands(item: Item) -> Iterator[RedisCommand]:
         words = list(chain.from_iterable(pairs))
     else:
         words = [item.value] if isinstance(item.value, str) else list(item.value)
-    for at in range(0, len(words), MAX_COMMAND_ARGUMENTS):
-        yield WRITE_COMMAND[item.type], item.key, *words[at : at + MAX_COMMAND_ARGUMENTS]
+    for batch in batched(words, MAX_COMMAND_ARGUMENTS):
+        yield WRITE_COMMAND[item.type], item.key, *batch
     if item.expires:
         yield "PEXPIREAT", item.key, item.expires

@@ -10,6 +10,7 @@ import time
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from bot.core.batches import batched
 from bot.features.indexing.links import link_to
 from bot.features.indexing.selection import Selection
 from bot.features.indexing.source import (
@@ -19,6 +20,7 @@ from bot.features.indexing.source import (
     SourceError,
     check_count,
     count_of,
+    size_of,
     too_large,
 )
 from bot.settings.files import MEGABYTE
@@ -50,8 +52,8 @@ class Folder:
         return listing
 
     async def fetch(self, paths: Sequence[str]) -> AsyncIterator[Content | Skipped]:
-        waiting = iter(paths)
-        while batch := await asyncio.to_thread(self._read_some, waiting):
+        batches = batched(map(self._read, paths), BATCH_FILES, BATCH_BYTES, size_of)
+        while batch := await asyncio.to_thread(lambda: next(batches, None)):
             for item in batch:
                 yield item
 
@@ -114,15 +116,6 @@ class Folder:
         # The time of the last change of status also tells of a copy that kept its date, and of a `chmod`.
         stamp = f"{about.st_size:x} {about.st_mtime_ns:x} {about.st_ctime_ns:x}"
         self._listing.stamps[path] = stamp if about.st_ctime < self._settled else ""
-
-    def _read_some(self, paths: Iterator[str]) -> Sequence[Content | Skipped]:
-        batch, size = [], 0
-        for path in paths:
-            batch.append(item := self._read(path))
-            size += len(item.data) if isinstance(item, Content) else 0
-            if len(batch) >= BATCH_FILES or size >= BATCH_BYTES:
-                break
-        return batch
 
     def _read(self, path: str) -> Content | Skipped:
         (real, inode), stamp = self._files[path], self._listing.stamps[path]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from bot.core.batches import batched
 from bot.core.records import Stored, parse_record
 from bot.knowledge.library import Library
 from bot.store import keys
@@ -66,14 +67,14 @@ class SyncLedger:
         self, source: str, items: Iterable[tuple[str, str | None, str | None]], fence: Fence
     ) -> None:
         """Set each path's stamp and problem. None removes one."""
-        arguments = [
-            argument
-            for path, *values in items
-            for key, value in zip((STAMPS, PROBLEMS), values, strict=True)
-            for argument in (key + source, path, "" if value is None else f"={value}")
-        ]
-        for start in range(0, len(arguments), 6 * BATCH_ITEMS):
-            await self._space.write(CHANGE, fence, *arguments[start : start + 6 * BATCH_ITEMS])
+        for batch in batched(items, BATCH_ITEMS):
+            arguments = (
+                argument
+                for path, *values in batch
+                for key, value in zip((STAMPS, PROBLEMS), values, strict=True)
+                for argument in (key + source, path, "" if value is None else f"={value}")
+            )
+            await self._space.write(CHANGE, fence, *arguments)
 
     async def forget_stamps(self, source: str, fence: Fence) -> None:
         await self._space.write("return redis.call('UNLINK', ARGV[1])", fence, STAMPS + source)

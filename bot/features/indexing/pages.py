@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 import httpx
 
+from bot.core.batches import batched
 from bot.core.secrets import Mask
 from bot.features.indexing.source import (
     Content,
@@ -65,8 +66,8 @@ class Pages:
         return Listing(dict.fromkeys(self._urls, ""))
 
     async def fetch(self, paths: Sequence[str]) -> AsyncIterator[Content | Skipped]:
-        for start in range(0, len(paths), AT_ONCE):
-            for item in filter(None, await asyncio.gather(*map(self._fetch, paths[start : start + AT_ONCE]))):
+        for batch in batched(paths, AT_ONCE):
+            for item in filter(None, await asyncio.gather(*map(self._fetch, batch))):
                 yield item
 
     async def check(self) -> str:

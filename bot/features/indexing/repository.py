@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from bot.core.batches import batched
 from bot.features.indexing.git import Git
 from bot.features.indexing.links import forge_template, link_to
 from bot.features.indexing.selection import Selection
@@ -48,18 +49,16 @@ class Repository:
         return Listing({path: blob for path, (blob, _) in self._files.items()}, cursor=commit)
 
     async def fetch(self, paths: Sequence[str]) -> AsyncIterator[Content | Skipped]:
-        batch, total = [], 0
-        for number, path in enumerate(paths, 1):
+        readable = []
+        for path in paths:
             blob, size = self._files[path]
             if size > self._megabytes * MEGABYTE:
                 yield Skipped(path, blob, too_large(self._megabytes))
             else:
-                batch.append(path)
-                total += size
-            if len(batch) >= BATCH_FILES or total >= BATCH_BYTES or number == len(paths):
-                async for item in self._read(batch):
-                    yield item
-                batch, total = [], 0
+                readable.append(path)
+        for batch in batched(readable, BATCH_FILES, BATCH_BYTES, lambda path: self._files[path][1]):
+            async for item in self._read(batch):
+                yield item
 
     async def check(self) -> str:
         branch, commit = await self._head()

@@ -65,6 +65,10 @@ def clean_path(path: str, mask: Mask) -> str:
     return mask(path)
 
 
+def size_of(item: Content | Skipped) -> int:
+    return len(item.data) if isinstance(item, Content) else 0
+
+
 def too_large(megabytes: float) -> str:
     return f"It is larger than limits.file_megabytes, which is {megabytes:g}."
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from bot.features.indexing.ledger import SourceState, SyncLedger
 from bot.features.indexing.reading import BATCH_SECONDS, Text, read_all
-from bot.features.indexing.source import Content, Listing, Skipped, Source, clean_path, count_of
+from bot.features.indexing.source import Content, Listing, Skipped, Source, clean_path, count_of, size_of
 from bot.knowledge.documents import Document, digest_of
 from bot.knowledge.library import Library
 from bot.store.locks import Fence
@@ -146,7 +146,7 @@ async def _batches(items: AsyncIterator[Content | Skipped]) -> AsyncIterator[lis
     size, started = 0, time.monotonic()
     async for item in items:
         batch.append(item)
-        size += len(item.data) if isinstance(item, Content) else 0
+        size += size_of(item)
         if len(batch) >= BATCH_FILES or size >= BATCH_BYTES or time.monotonic() - started > BATCH_SECONDS:
             yield batch
             batch, size, started = [], 0, time.monotonic()
