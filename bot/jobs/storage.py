@@ -4,12 +4,12 @@ A lock has no key. It belongs to the earliest job that names it and has not ende
 """
 
 import asyncio
-import hashlib
 import zlib
 from dataclasses import dataclass
 from typing import cast
 
 from bot.audit.log import AuditLog
+from bot.core.digests import digest_of
 from bot.core.records import parse_record
 from bot.jobs.job import Job, JobOutcome, JobOutput, JobRequest
 from bot.store import keys
@@ -66,7 +66,7 @@ TOUCH = "if redis.call('EXISTS', ARGV[1]) == 1 then redis.call('HSET', ARGV[1], 
 
 
 def job_id(run: str, call: str) -> str:
-    return hashlib.sha256(f"{run} {call}".encode()).hexdigest()[:10]
+    return digest_of(f"{run} {call}".encode())[:10]
 
 
 @dataclass(frozen=True)

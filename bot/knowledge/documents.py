@@ -1,6 +1,5 @@
 """A document, the form in which it is stored, and what a search finds in it."""
 
-import hashlib
 import logging
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -88,7 +87,3 @@ class StoredDocument(Stored):
 
     def embedding_input(self, passage: Passage) -> str:
         return paragraphs(self.title, passage.heading, passage.text_in(self.text))
-
-
-def digest_of(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]

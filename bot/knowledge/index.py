@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import accumulate
 from typing import NamedTuple
 
-from bot.knowledge.documents import Hit, StoredDocument, digest_of
+from bot.core.digests import digest_of
+from bot.knowledge.documents import Hit, StoredDocument
 from bot.knowledge.terms import index_terms, match_all, match_any
 
 # `passages` is kept narrow, because a search reads a row of it for every match.

@@ -6,9 +6,10 @@ from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from bot.core.batches import batched
+from bot.core.digests import digest_of
 from bot.core.secrets import Mask
 from bot.knowledge.changes import ChangeLog
-from bot.knowledge.documents import Document, StoredDocument, digest_of
+from bot.knowledge.documents import Document, StoredDocument
 from bot.knowledge.space import TOTALS, Space
 from bot.store import keys
 from bot.store.connection import Store

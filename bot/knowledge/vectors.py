@@ -6,8 +6,9 @@ from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from typing import Any
 
 from bot.core.batches import batched
+from bot.core.digests import digest_of
 from bot.knowledge.changes import ChangeLog
-from bot.knowledge.documents import StoredDocument, digest_of
+from bot.knowledge.documents import StoredDocument
 from bot.knowledge.library import Library
 from bot.knowledge.space import TOTALS
 from bot.llm.embeddings import MAX_DIMENSIONS, Embedder, Vector

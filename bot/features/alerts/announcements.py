@@ -1,11 +1,12 @@
 """Write the messages of an alert's thread."""
 
+from bot.core.digests import digest
 from bot.core.i18n import _, ngettext
 from bot.core.markdown import code, code_block, escape_markdown
 from bot.core.reply import Button, Reply
 from bot.core.wording import localized_time
 from bot.features.alerts.links import links_line
-from bot.features.alerts.notifications import DETAILS_CHARACTERS, Notification, digest
+from bot.features.alerts.notifications import DETAILS_CHARACTERS, Notification
 from bot.features.alerts.storage import AlertThread
 from bot.runs.run import Run
 from ponderbot.definition import Tool

@@ -1,6 +1,5 @@
 """Split a payload by route into notifications. Secrets are masked before anything is cut."""
 
-import hashlib
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -8,6 +7,7 @@ from uuid import uuid4
 
 from pydantic import Field
 
+from bot.core.digests import digest
 from bot.core.links import is_safe_link
 from bot.core.messages import Message, Place
 from bot.core.records import Record
@@ -138,10 +138,6 @@ def _matchers(firing: Sequence[Alert], mask: Mask) -> tuple[str, ...]:
         return ()
     text = "".join(matchers := tuple(sorted(map(write_matchers, found))))
     return matchers if len(text) <= SILENCE_CHARACTERS and text.isprintable() and mask(text) == text else ()
-
-
-def digest(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
 def group_conversation(channel_id: str, group: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bot.core.digests import digest
 from bot.core.messages import QuotedMessage
 from bot.delivery.slots import message_id
 from bot.features.alerts.announcements import first_message, update
@@ -12,7 +13,6 @@ from bot.features.alerts.notifications import (
     QUOTA,
     Notification,
     alert_message,
-    digest,
     group_conversation,
 )
 from bot.features.alerts.storage import AlertStorage, AlertThread, Incident, text_command

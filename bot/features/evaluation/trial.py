@@ -1,9 +1,9 @@
 """Put the cases to the bot one by one, and record the progress so that an interrupted eval can resume."""
 
-import hashlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import replace
 
+from bot.core.digests import digest
 from bot.features.evaluation.cases import Case
 from bot.features.evaluation.results import CaseResult, judge_case
 from bot.journal.storage import Journals
@@ -39,8 +39,8 @@ async def run_cases(
     fresh: bool,
 ) -> AsyncIterator[CaseResult]:
     """Yield each case's result. An interrupted eval uses its finished runs again if `setup` is the same."""
-    key = keys.live(f"eval:{_digest(*setup)}")
-    fields = [_digest(case.id, case.question) for case in cases]
+    key = keys.live(f"eval:{digest(setup)}")
+    fields = [digest((case.id, case.question)) for case in cases]
     if fresh:
         await store.do("HDEL", key, *fields)
     earlier = await store.do("HMGET", key, *fields)
@@ -56,7 +56,3 @@ async def run_cases(
             break
     if complete:
         await store.do("HDEL", key, *fields)
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]

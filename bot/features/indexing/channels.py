@@ -9,13 +9,13 @@ from datetime import UTC, datetime
 from functools import partial
 
 from bot.core.channels import ChannelInfo
+from bot.core.digests import digest_of
 from bot.core.messages import QuotedMessage
 from bot.core.platform import HiddenChannel, NoSuchChannel, Platform, PlatformError, Unavailable
 from bot.core.retry import retry
 from bot.core.roles import CHANNEL
 from bot.core.wording import time_text
 from bot.features.indexing.source import Content, Listing, Skipped, SourceError
-from bot.knowledge.documents import digest_of
 from bot.store.connection import DAY
 from tools.core.text import paragraphs
 

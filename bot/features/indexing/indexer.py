@@ -6,13 +6,13 @@ import socket
 import time
 from collections.abc import Callable, Mapping
 
+from bot.core.digests import digest
 from bot.core.platform import Platform
 from bot.features.indexing.ledger import SourceState, SyncLedger
 from bot.features.indexing.locking import holding
 from bot.features.indexing.opening import excluded_from, is_local, open_source, settings_file
 from bot.features.indexing.source import SourceError
 from bot.features.indexing.sync import MAX_REASON_CHARACTERS, Progress, Report, Sync
-from bot.knowledge.documents import digest_of
 from bot.knowledge.library import Library
 from bot.knowledge.searcher import Searcher
 from bot.knowledge.space import LibraryFull
@@ -106,4 +106,4 @@ class Indexer:
         it, megabytes = self.sources[name], self._config.settings.limits.file_megabytes
         place = it.path, self._library.mask(str(reveal(it.git))), it.branch, it.subfolder
         exclude = excluded_from(self._config, name)
-        return digest_of(repr((it.kind, place, it.link, it.include, exclude, megabytes)).encode())
+        return digest((it.kind, place, it.link, it.include, exclude, megabytes))

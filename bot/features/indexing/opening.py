@@ -8,6 +8,7 @@ from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from bot.core.digests import digest_of
 from bot.core.platform import Platform
 from bot.core.secrets import Mask
 from bot.features.indexing.channels import Channels
@@ -16,7 +17,6 @@ from bot.features.indexing.git import Git
 from bot.features.indexing.repository import Repository
 from bot.features.indexing.selection import Selection
 from bot.features.indexing.source import Source, SourceError
-from bot.knowledge.documents import digest_of
 from bot.local.server import data_folder
 from bot.settings.knowledge import KnowledgeSource
 from bot.settings.load import Config

@@ -6,10 +6,11 @@ import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from bot.core.digests import digest_of
 from bot.features.indexing.ledger import SourceState, SyncLedger
 from bot.features.indexing.reading import BATCH_SECONDS, Text, read_all
 from bot.features.indexing.source import Content, Listing, Skipped, Source, clean_path, count_of, size_of
-from bot.knowledge.documents import Document, digest_of
+from bot.knowledge.documents import Document
 from bot.knowledge.library import Library
 from bot.store.locks import Fence
 from tools.core.text import fix_surrogates, one_line

@@ -3,9 +3,9 @@
 A shared place reads its own hash and no other. A person's DMs read all of that person's.
 """
 
-import hashlib
 import time
 
+from bot.core.digests import digest_of
 from bot.core.i18n import phrase
 from bot.core.messages import Message
 from bot.core.records import Stored, parse_each
@@ -37,7 +37,7 @@ class Fact(Stored):
 
     @property
     def id(self) -> str:
-        return hashlib.sha256(self.text.casefold().encode()).hexdigest()[:16]
+        return digest_of(self.text.casefold().encode())
 
 
 class Facts:
