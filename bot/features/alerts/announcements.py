@@ -2,10 +2,10 @@
 
 from bot.core.digests import digest
 from bot.core.i18n import _, ngettext
-from bot.core.markdown import code, code_block, escape_markdown
+from bot.core.links import WEB_URL
+from bot.core.markdown import code, code_block, escape_markdown, link
 from bot.core.reply import Button, Reply
 from bot.core.wording import localized_time
-from bot.features.alerts.links import links_line
 from bot.features.alerts.notifications import DETAILS_CHARACTERS, Notification
 from bot.features.alerts.storage import AlertThread
 from bot.runs.run import Run
@@ -47,7 +47,7 @@ def first_message(run: Run, notification: Notification, thread: AlertThread, ack
     if notification.matchers and silence_tool(run):
         buttons += silence_buttons(notification).values()
         reach = _("Silence mutes {matchers}", matchers="; ".join(map(code, notification.matchers)))
-    text = _alert(run, notification), links_line(notification.links), " ".join(sentences).strip(), reach
+    text = _alert(run, notification), _links(notification.links), " ".join(sentences).strip(), reach
     return Reply(paragraphs(*text), buttons=buttons)
 
 
@@ -72,3 +72,16 @@ def _times(thread: AlertThread) -> str:
     if thread.resolved_at > thread.fired_at > 0:
         sentences.append(_("It lasted {time}.", time=format_duration(thread.resolved_at - thread.fired_at)))
     return " ".join(sentences)
+
+
+def _links(links: dict[str, str]) -> str:
+    """Write each link with its host, since whoever can label a metric may have written the address."""
+    labels = {
+        "runbook": _("Runbook"),
+        "source": _("Source"),
+        "dashboard": _("Dashboard"),
+        "panel": _("Panel"),
+        "silence": _("Silence"),
+    }
+    found = ((label, WEB_URL.fullmatch(links.get(kind, ""))) for kind, label in labels.items())
+    return " · ".join(f"{link(label, url[0])} {code(url[1])}" for label, url in found if url)

@@ -12,21 +12,13 @@ from bot.features.channels.targets import CANNOT_READ, Target, find_target, is_h
 from bot.gate.tool_context import CallContext
 from bot.runs.feature import Feature
 from bot.runs.run import Run
-from ponderbot.definition import Tool, ToolError, tool
+from ponderbot.definition import ToolError, tool
 
 TRIES, MAX_PAUSE_SECONDS = 3, 15
 NOT_KEPT = "No messages are kept for this chat, and a bot cannot read earlier ones."
 
 
 def channels_feature(log: ChannelLog) -> Feature:
-    async def idle_tools(run: Run) -> list[str]:
-        works = run.platform.capabilities.reads_channels or log.keeps(run.message.place)
-        return [] if works else ["read_channel"]
-
-    return Feature(tools=[_read_channel_tool(log)], idle_tools=idle_tools, erase=log.erase, export=log.export)
-
-
-def _read_channel_tool(log: ChannelLog) -> Tool:
     @tool(seconds=120)
     async def read_channel(context: CallContext, channel: str = "", since: str = "", until: str = "") -> str:
         """Read messages of this channel, or of a #name, a message's link or this "thread". Times are ISO."""
@@ -38,7 +30,11 @@ def _read_channel_tool(log: ChannelLog) -> Tool:
             context.cite(target.title, transcript.messages[0].link)
         return write_listing(target, transcript, period)
 
-    return read_channel
+    async def idle_tools(run: Run) -> list[str]:
+        works = run.platform.capabilities.reads_channels or log.keeps(run.message.place)
+        return [] if works else ["read_channel"]
+
+    return Feature(tools=[read_channel], idle_tools=idle_tools, erase=log.erase, export=log.export)
 
 
 async def _from_platform(run: Run, reference: str, period: Period) -> tuple[Target, Transcript]:

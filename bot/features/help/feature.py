@@ -39,8 +39,10 @@ class Help:
             return self._overview(run)
         name, tools = words[0].lstrip("/!").lower(), {tool.name.lower(): tool for tool in run.tools}
         spec, tool = self.commands.typeable.get(name), tools.get(name)
-        if explained := [*([_explain_command(run, spec)] if spec else ()), *_explain_tool(run, tool)]:
-            return paragraphs(*explained)
+        if spec or tool:
+            return paragraphs(
+                _explain_command(run, spec) if spec else "", _explain_tool(run, tool) if tool else ""
+            )
         return escape_markdown(localize(self._no_such_command(run, name)))
 
     async def unknown(self, run: Run, word: str) -> Outcome:
@@ -103,9 +105,7 @@ def _explain_command(run: Run, spec: CommandSpec) -> str:
     )
 
 
-def _explain_tool(run: Run, tool: Tool | None) -> list[str]:
-    if not tool:
-        return []
+def _explain_tool(run: Run, tool: Tool) -> str:
     schemas = (tool.parameters.get("properties") or {}).items()
     described = [
         (name, it["description"]) for name, it in schemas if isinstance(it, dict) and it.get("description")
@@ -114,4 +114,5 @@ def _explain_tool(run: Run, tool: Tool | None) -> list[str]:
         f"- {code(shorten(name, 64))}: {escape_markdown(one_line(str(about), 120))}"
         for name, about in described[:MAX_PARAMETERS]
     )
-    return [describe_tool(tool, _sign(run) + ("" if tool.ops else "run "), 800, 800), "\n".join(lines)]
+    prefix = _sign(run) + ("" if tool.ops else "run ")
+    return paragraphs(describe_tool(tool, prefix, 800, 800), "\n".join(lines))

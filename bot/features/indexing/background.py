@@ -29,7 +29,9 @@ async def syncing(indexer: Indexer) -> AsyncIterator[None]:
     loops = [
         _repeat(name, partial(worker.sync, name), it.sync_seconds) for name, it in indexer.sources.items()
     ]
-    loops += [_repeat(VECTORS, worker.fill_vectors, RETRY_SECONDS)] if loops else []
+    loops += (
+        [_repeat(VECTORS, partial(indexer.fill_vectors, worker.log_progress), RETRY_SECONDS)] if loops else []
+    )
     async with in_background(*map(asyncio.create_task, [*loops, worker.remove_unnamed()])):
         yield
 
@@ -44,13 +46,10 @@ class _Worker:
         if (await self._indexer.ledger.state(name)).synced_at > since:
             return None
         self._logged_at = time.time()
-        report = await self._indexer.sync(name, self._log_progress, unless_since=since)
+        report = await self._indexer.sync(name, self.log_progress, unless_since=since)
         if report and report.changes():
             log.info("Synced %s: %s", name, report.changes())
         return report
-
-    async def fill_vectors(self) -> Report:
-        return await self._indexer.fill_vectors(self._log_progress)
 
     async def remove_unnamed(self) -> None:
         while True:
@@ -64,7 +63,7 @@ class _Worker:
     def _is_given_up(self, state: SourceState) -> bool:
         return time.time() - max(state.tried_at, self._started) > state.sync_seconds + GRACE_SECONDS
 
-    def _log_progress(self, name: str, done: int, total: int) -> None:
+    def log_progress(self, name: str, done: int, total: int) -> None:
         if time.time() - self._logged_at > PROGRESS_SECONDS:
             self._logged_at = time.time()
             log.info("Syncing %s: %d of %d", name, done, total)

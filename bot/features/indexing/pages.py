@@ -31,6 +31,7 @@ AT_ONCE = 4
 GONE = (404, 410)
 SIGN_IN = re.compile(r"\b(log|sign)[_-]?[io]n\b|\b(sso|saml2?|oauth2?|authorize)\b|userlogin", re.IGNORECASE)
 CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
+DETECTED_CHARSETS = ("", "utf-8", "iso-8859-1")  # Servers declare these by default, whatever a page has.
 ENDINGS = {
     "text/html": ".html",
     "application/xhtml+xml": ".html",
@@ -51,10 +52,9 @@ class Pages:
         headers: Mapping[str, str],
         megabytes: float,
         mask: Mask,
-        elsewhere: PublicWeb | None = None,
     ) -> None:
         self._client, self._headers, self._megabytes, self._mask = client, headers, megabytes, mask
-        self._max_bytes, self._elsewhere = int(megabytes * MEGABYTE), elsewhere or PublicWeb()
+        self._max_bytes, self._elsewhere = int(megabytes * MEGABYTE), PublicWeb()
         try:
             self._urls = {clean_path(_path_of(url), mask): url for url in map(httpx.URL, urls)}
         except (httpx.InvalidURL, ValueError):
@@ -128,28 +128,23 @@ class Pages:
         data = bytearray()
         async for chunk in reply.aiter_bytes():
             data += chunk
-            if is_cut := len(data) > self._max_bytes:
+            if len(data) > self._max_bytes:
                 break
-        else:
-            is_cut = False
         validators = {ask: reply.headers.get(name, "") for name, ask in CONDITIONS.items()}
         stamp = json.dumps({ask: value for ask, value in validators.items() if value and value.isascii()})
         media_type = reply.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-        page = Page(str(reply.url), media_type, reply.charset_encoding, bytes(data), is_cut)
+        page = Page(
+            str(reply.url), media_type, reply.charset_encoding, bytes(data), len(data) > self._max_bytes
+        )
         return await self._content(path, stamp, page)
 
     async def _content(self, path: str, stamp: str, page: Page) -> Content | Skipped:
         if page.is_cut:
             return Skipped(path, stamp, too_large(self._megabytes))
         url, data = self._urls[path], page.data
-        if page.media_type.startswith("text/") and (page.charset or "").lower() not in (
-            "",
-            "utf-8",
-            "iso-8859-1",
-        ):
-            data = (await asyncio.to_thread(decode_declared, data, page.charset)).encode(
-                "utf-8-sig", "replace"
-            )
+        if page.media_type.startswith("text/") and (page.charset or "").lower() not in DETECTED_CHARSETS:
+            text = await asyncio.to_thread(decode_declared, data, page.charset)
+            data = text.encode("utf-8-sig", "replace")
         name, ending = PurePosixPath(url.path).name or url.host, ENDINGS.get(page.media_type, "")
         link = str(url.copy_with(userinfo=b""))
         name += "" if name.lower().endswith(ending) else ending

@@ -56,21 +56,11 @@ class Knowledge:
     def feature(self) -> Feature:
         if not self.sources:
             return Feature()
-
-        @tool(seconds=120)
-        async def search_knowledge(query: str, context: CallContext) -> str:
-            """Search the team's own documents. Each passage comes with its document's [id]."""
-            return await self._search(context, query)
-
-        @tool
-        async def read_document(id: str, context: CallContext, part: int = 1) -> str:
-            """Read one of the team's documents, a part at a time."""
-            return await self._read(context, id, part or 1)
-
-        return Feature(standing_tools=[search_knowledge, read_document], context=self._context)
+        tools = [tool(seconds=120)(self.search_knowledge), tool(self.read_document)]
+        return Feature(standing_tools=tools, context=self._context)
 
     async def _context(self, run: Run, question: Question) -> PromptContext:
-        usable = {it.name for it in run.tools if it.name in KNOWLEDGE_TOOLS and not it.group}
+        usable = run.built_in_tools.intersection(KNOWLEDGE_TOOLS)
         if not usable:
             return PromptContext()
         scope = await scope_of(run.audience, self.sources)
@@ -88,7 +78,8 @@ class Knowledge:
         calls = [Call(id=FIRST_SEARCH, tool=SEARCH, arguments={"query": query})] if query else []
         return PromptContext(first_calls=calls, idle_tools=[READ], notes=doubts)
 
-    async def _search(self, context: CallContext, query: str) -> str:
+    async def search_knowledge(self, query: str, context: CallContext) -> str:
+        """Search the team's own documents. Each passage comes with its document's [id]."""
         run, scope = context.run, await self._scope(context)
         count, tokens = await self._room(context)
         hits = await self.searcher.search(query, scope.labels, count, per_document=HITS_PER_DOCUMENT)
@@ -108,8 +99,9 @@ class Knowledge:
             )
         return paragraphs(*map(format_hit, hits), notices)
 
-    async def _read(self, context: CallContext, id: str, part: int) -> str:
-        scope = await self._scope(context)
+    async def read_document(self, id: str, context: CallContext, part: int = 1) -> str:
+        """Read one of the team's documents, a part at a time."""
+        scope, part = await self._scope(context), part or 1
         seen = [hit for it in context.run.journal.all(Observation) for hit in it.hits if hit.id]
         documents = await find_documents(self.library, scope, id, seen)
         if not documents:

@@ -42,7 +42,7 @@ class SkillReader:
         )
 
     async def context(self, run: Run, question: Question) -> PromptContext:
-        if any(it.name == READ_SKILL and not it.group for it in run.tools):
+        if READ_SKILL in run.built_in_tools:
             skills = await self.catalog.current()
             if skills.by_name and await run.audience.may_see(SKILLS_LABEL):
                 return PromptContext(notes=[list_skills(skills, question, self.prompt_tokens)])

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import get_args
 
 from bot.core.findings import Check, Finding
-from bot.features.tables.querying import query_files
+from bot.features.tables.querying import run_on_files
 from bot.gate.tool_context import CallContext
 from bot.runs.feature import Feature, PromptContext, Question
 from bot.runs.run import Run
@@ -17,6 +18,7 @@ from tools.core.sandbox import run_in_sandbox
 from tools.tables.charts.drawing import MEGABYTES, SECONDS, draw_chart
 from tools.tables.charts.fonts import missing_characters
 from tools.tables.charts.plot import ChartRequest, Kind
+from tools.tables.query import run_query
 
 MAX_ROWS = 100_000
 MIN_FIGURES = 2
@@ -48,14 +50,14 @@ async def chart(
 ) -> str:
     """Send the user a chart of a DuckDB query, over tables or FROM (VALUES ('a',1),('b',2)) t(name,n).
     x, y and series are its columns; y may list several."""
-    result = await query_files(context, query, MAX_ROWS)
+    result, notes = await run_on_files(context, query, partial(run_query, max_rows=MAX_ROWS))
     is_ordered = bool(re.search(r"\b(order\s+by|values)\b", query, re.I))
     request = ChartRequest(kind, x, y, series, title, context.time_zone.key, is_ordered)
     drawn = await draw_chart(request, result.columns, result.rows)
     file = await context.files.save(await context.run.files.next_name("chart", "png"), drawn.png)
     context.files.send(file)
     sent = f"{file.name} will be sent with the reply; do not link or embed it."
-    return "\n".join([sent, drawn.description, *result.notes])
+    return "\n".join([sent, drawn.description, *notes])
 
 
 def _tidy(arguments: Json) -> Json:

@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from dataclasses import replace
-from functools import partial
 from typing import TypeVar
 
 from bot.core.files import StoredFile, StoredTable
@@ -11,8 +9,7 @@ from bot.gate.tool_context import CallContext
 from ponderbot.definition import ToolError
 from tools.core.text import one_line, shorten
 from tools.tables.names import quote_name, table_name, table_references
-from tools.tables.query import run_query
-from tools.tables.table import QueryMistake, QueryResult
+from tools.tables.table import QueryMistake
 
 T = TypeVar("T")
 Catalog = dict[str, tuple[StoredFile, StoredTable]]
@@ -20,11 +17,6 @@ Catalog = dict[str, tuple[StoredFile, StoredTable]]
 MAX_LISTING_CHARACTERS = 5000
 MAX_NOTES = 20
 ASKS_FOR_TABLES = re.compile(r"(?i)^\s*show\s+(all\s+)?tables\b|\b(information_schema\.|sqlite_master\b)")
-
-
-async def query_files(context: CallContext, query: str, max_rows: int) -> QueryResult:
-    result, notes = await run_on_files(context, query, partial(run_query, max_rows=max_rows))
-    return replace(result, notes=notes)
 
 
 async def run_on_files(
