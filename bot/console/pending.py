@@ -94,7 +94,7 @@ async def schedules(viewer: Viewer) -> Listing:
                 person=schedule.owner,
                 name=message.name,
                 place=message.place,
-                text=describe(schedule, now, viewer.app.mask, is_open=is_open),
+                text=describe(schedule, viewer.app.mask, is_open=is_open),
                 state="paused" if schedule.paused else kind,
                 since=message.sent_at,
                 until=None if schedule.paused else schedule.next_time(now),

@@ -1,7 +1,6 @@
 """`/remind` and `/schedule`, which add, list, remove and resume, and the Resume button."""
 
 import re
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
@@ -74,7 +73,7 @@ class ScheduleCommands:
         if action == "add":
             try:
                 now = await self.planner.local_time(run, run.journal.received.at)
-                note, writes = await self.planner.add(run, parse(run, rest, now), time.time())
+                note, writes = await self.planner.add(run, parse(run, rest, now))
             except (ValueError, ToolError) as error:
                 return f"{escape_markdown(localize(str(error)))}\n\n{how}"
             return answered(escape_markdown(localize(note)), writes)
@@ -91,9 +90,7 @@ class ScheduleCommands:
 
     async def _change(self, run: Run, chosen: Schedule | str, action: str) -> Outcome | str:
         if isinstance(chosen, str):
-            return (
-                localize(BROKEN) if action == "resume" else answered(_("Removed."), delete_commands([chosen]))
-            )
+            return BROKEN if action == "resume" else answered(_("Removed."), delete_commands([chosen]))
         if chosen.owner != run.asker.id and OPS not in run.asker.roles:
             return _("Only its owner, or somebody with the role {role}, can change that schedule.", role=OPS)
         if action == "resume":
@@ -106,7 +103,7 @@ class ScheduleCommands:
         if not schedule.paused:
             return _("That schedule is not paused.")
         resumed = await self.schedules.resume(schedule)
-        described = describe(resumed, time.time(), run.mask, is_open=await is_open(run, resumed))
+        described = describe(resumed, run.mask, is_open=await is_open(run, resumed))
         return _("Resumed: {schedule}.", schedule=described)
 
     def _parse_task(self, run: Run, text: str, now: datetime) -> Schedule:
@@ -168,5 +165,5 @@ def _check_call(run: Run, text: str) -> None:
 async def _line(run: Run, schedule: Schedule | str) -> str:
     if isinstance(schedule, str):
         return localize(BROKEN)
-    described = describe(schedule, time.time(), run.mask, is_open=await is_open(run, schedule))
+    described = describe(schedule, run.mask, is_open=await is_open(run, schedule))
     return escape_markdown(_("{schedule}, for {name}", schedule=described, name=schedule.message.name))

@@ -85,10 +85,10 @@ async def _idle_tools(run: Run) -> Collection[str]:
 
 async def _check(schedules: Schedules) -> list[Finding]:
     usable, broken = await schedules.read()
-    findings = (
-        [Finding("Schedules", False, f"these cannot fire: {', '.join(broken)}", REMEDY)] if broken else []
-    )
     paused = [f"{it.owner}'s in {it.message.place.channel_id} ({it.paused})" for it in usable if it.paused]
-    return findings + (
-        [Finding("Schedules", True, f"these are paused: {', '.join(paused)}")] if paused else []
-    )
+    findings = []
+    if broken:
+        findings.append(Finding("Schedules", False, f"these cannot fire: {', '.join(broken)}", REMEDY))
+    if paused:
+        findings.append(Finding("Schedules", True, f"these are paused: {', '.join(paused)}"))
+    return findings

@@ -56,19 +56,18 @@ class Planner:
             raise ValueError(phrase("I do not know your time zone. Set it with /timezone first."))
         return datetime.fromtimestamp(moment, ZoneInfo(zone.key))
 
-    async def add(self, run: Run, schedule: Schedule, now: float) -> tuple[str, list[RedisCommand]]:
+    async def add(self, run: Run, schedule: Schedule) -> tuple[str, list[RedisCommand]]:
         """Return the confirmation, and the writes that add the schedule."""
         own = await self.schedules.of(run.asker.id)
         alike = [it for it in own if it.is_reminder == schedule.is_reminder and it.id != schedule.id]
         if len(alike) >= (limit := MAX_REMINDERS if schedule.is_reminder else MAX_OTHERS):
             full = phrase("You have {count} of these, which is the limit. /schedule lists them.", count=limit)
             raise ValueError(full)
-        if not (first := schedule.next_time(now) if schedule.cron else schedule.at):
+        if not (first := schedule.next_time(time.time()) if schedule.cron else schedule.at):
             raise ValueError(phrase("That schedule never fires."))
         is_default = schedule.time_zone == (await self.time_zones.of(run.asker)).key
         is_guess = is_default and not await self.time_zones.own(run.asker)
-        note = confirmation(schedule, now, is_zone_known=not is_guess)
-        return note, add_commands(schedule, first)
+        return confirmation(schedule, is_zone_known=not is_guess), add_commands(schedule, first)
 
 
 def check_length(text: str) -> None:

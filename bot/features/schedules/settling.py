@@ -1,6 +1,5 @@
 """Record what became of a firing: keep its post in the history, and end or pause its schedule."""
 
-import time
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -63,8 +62,7 @@ class Settler:
                 await self._tell(run, schedule, direct)
 
     async def _tell(self, run: Run, schedule: Schedule, place: Place) -> bool:
-        is_open = not schedule.labels
-        described = describe(schedule, time.time(), run.mask, is_open=is_open)
+        described = describe(schedule, run.mask, is_open=not schedule.labels)
         text = paragraphs(
             _("I have stopped this for now: {schedule}.", schedule=described),
             localize(schedule.error),

@@ -107,8 +107,7 @@ class Schedules:
 
     async def _stored(self) -> list[tuple[str, str]]:
         first, second = await self._store.batch(*(("HGETALL", key) for key in RECORDS))
-        pairs = first + second
-        return list(in_pairs(pairs))
+        return list(in_pairs(first + second))
 
 
 def add_commands(schedule: Schedule, when: float) -> list[RedisCommand]:

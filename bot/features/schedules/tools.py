@@ -38,7 +38,7 @@ def schedule_tools(planner: Planner) -> list[Tool]:
             # A delay counts from when the call was chosen, and not from when it was confirmed.
             now = await planner.local_time(run, turn.at if turn else time.time())
             added = _planned(run, now, text.strip(), at.strip(), cron.strip(), ask, until.strip())
-            note, writes = await planner.add(run, added, time.time())
+            note, writes = await planner.add(run, added)
         except ValueError as error:
             raise ToolError(error.args[0]) from None
         await _write(run, writes)
@@ -50,7 +50,7 @@ def schedule_tools(planner: Planner) -> list[Tool]:
     async def shown(context: CallContext, schedule: Schedule) -> str:
         if may_see := await is_open(context.run, schedule):
             context.restrict(*schedule.labels)
-        return describe(schedule, time.time(), context.run.mask, is_open=may_see)
+        return describe(schedule, context.run.mask, is_open=may_see)
 
     @tool(outside=False)
     async def list_schedules(context: CallContext) -> str:

@@ -1,5 +1,6 @@
 """Say what a schedule does, and when. These words are Ponder's, so they are right whatever the model says."""
 
+import time
 from collections.abc import Callable
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -21,20 +22,18 @@ PAUSE_REASONS: dict[PauseReason, str] = {
 }
 
 
-def describe(
-    schedule: Schedule, now: float, mask: Callable[[str], str] = str, *, is_open: bool = True
-) -> str:
+def describe(schedule: Schedule, mask: Callable[[str], str] = str, *, is_open: bool = True) -> str:
     """Return one line of plain text. Unless `is_open`, it leaves out the words that have labels."""
     words = map(mask, (schedule.message.text, schedule.until))  # A secret may be newer than the schedule.
     text, until = (one_line(it, 200) if is_open else HIDDEN for it in words)
     what = phrase('"{text}"', text=text)
     if schedule.until:
         what = phrase('"{text}", silently until "{until}"', text=text, until=until)
-    return join_phrases(", ", [what, _timing(schedule, now)])
+    return join_phrases(", ", [what, _timing(schedule)])
 
 
-def confirmation(schedule: Schedule, now: float, *, is_zone_known: bool) -> str:
-    described = describe(schedule, now)
+def confirmation(schedule: Schedule, *, is_zone_known: bool) -> str:
+    described = describe(schedule)
     if schedule.is_reminder:
         added = phrase("Reminder set: {schedule}.", schedule=described)
     elif schedule.until:
@@ -50,7 +49,7 @@ def moment_text(moment: float, zone: str) -> str:
     return f"{local} ({zone_label(zone)})"
 
 
-def _timing(schedule: Schedule, now: float) -> str:
+def _timing(schedule: Schedule) -> str:
     zone, parts = schedule.time_zone, []
     if schedule.cron:
         intricate = schedule.words if current_language.get() == ENGLISH else f"cron {schedule.cron}"
@@ -59,7 +58,7 @@ def _timing(schedule: Schedule, now: float) -> str:
         parts.append(phrase("until {time}", time=moment_text(schedule.ends, zone)))
     if not schedule.cron and schedule.at:
         parts.append(moment_text(schedule.at, zone))
-    elif not schedule.paused and (moment := schedule.next_time(now)):
+    elif not schedule.paused and (moment := schedule.next_time(time.time())):
         parts.append(phrase("next {time}", time=moment_text(moment, zone)))
     if schedule.paused:
         parts.append(phrase("paused because {reason}", reason=PAUSE_REASONS[schedule.paused]))
