@@ -84,10 +84,4 @@ class SyncLedger:
         await self._space.write(script, fence, STAMPS + source, PROBLEMS + source, STATES, source)
 
     async def _scan(self, key: str) -> dict[str, str]:
-        found: dict[str, str] = {}
-        cursor = None
-        while cursor != 0:
-            page: Any = await self._redis.hscan(key, cursor or 0, count=5000)
-            cursor = page[0]
-            found |= page[1]
-        return found
+        return {path: value async for path, value in self._redis.hscan_iter(key, count=5000)}
