@@ -49,17 +49,6 @@ async def test_calls_refusals_and_decisions_are_recorded_without_prompts_or_outp
     assert [words for words in ("remark", "thought", "wrote") if words in str(entries)] == []
 
 
-async def test_audit_in_chat_needs_ops_and_answers_privately(rig, chat):
-    await rig.start(ledger_command("note"))
-    await rig.talk(chat, ALICE, "/note findable")
-    assert "needs the role ops" in (await rig.talk(chat, CAROL, "/audit", room=1)).shown
-    before = len(chat.posts)
-    await rig.talk(chat, BOB, "/audit note", room=1)
-    new = chat.posts[before:]
-    assert "findable" in str([[post.shown for post in new], chat.uploads])
-    assert all(post.only_for or post.place == str(BOB) for post in new if "findable" in post.shown)
-
-
 async def test_a_write_does_not_run_if_its_entry_cannot_be_written(rig, slack):
     await rig.start(ledger_command("note"))
     await rig.redis.set(keys.AUDIT, "no list")

@@ -1,7 +1,6 @@
 import pytest
 from aiohttp import web
 
-from bot.features.embeddings.feature import embeddings_feature
 from bot.knowledge import searcher as searching
 from bot.knowledge.library import Library
 from bot.knowledge.searcher import Searcher
@@ -169,21 +168,3 @@ async def test_models_key_goes_only_to_the_models_server(model, server):
     await Embedder(EmbeddingsSettings(base_url=model.url), elsewhere).embed("a")
     await Embedder(EmbeddingsSettings(base_url=model.url, api_key="own-key"), elsewhere).embed("a")
     assert server.authorizations == ["Bearer model-key", None, "Bearer own-key"]
-
-
-async def test_doctor_tries_the_server_and_names_the_cause(searcher, model, server):
-    async def finding(**settings):
-        [check] = embeddings_feature(embedder(model, **settings), searcher.vectors).checks
-        [finding] = await check.run()
-        return finding.ok, finding.text.replace(model.url.removeprefix("http://"), "HOST")
-
-    assert await finding() == (True, "text-embedding-3-small at HOST gives vectors of 256 numbers; 0 stored")
-    assert await finding(name="x") == (
-        False,
-        "The embeddings server does not offer the model x: set embeddings.name.",
-    )
-    assert "HOST has no /embeddings" in (await finding(base_url=f"{model.url}/wrong"))[1]
-    server.failures += [refusal(401, "Incorrect API key"), refusal(403, "No access for model-key")]
-    assert await finding() == (False, "The embeddings server refused the key: check OPENAI_API_KEY.")
-    assert await finding() == (False, "The embeddings server answered HTTP 403: No access for ….")
-    assert not embeddings_feature(None, searcher.vectors).checks

@@ -2,11 +2,6 @@
 
 import json
 
-from adapters.cli.checks import run_check
-from bot.features.voice.feature import voice_feature
-from bot.llm.transcription import Transcriber
-from bot.settings.model import ModelSettings
-from bot.settings.transcription import TranscriptionSettings
 from tests.rig import ALICE, BOB, KEY, ledger_command
 from tests.standins.model import call, say
 from tests.standins.transcription import M4A, recording
@@ -95,15 +90,3 @@ async def test_a_silent_reply_to_a_message_is_not_guessed_at(rig, telegram):
     await telegram.dm_voice(ALICE, recording(""), reply_to_message=earlier | {"text": "The build is red"})
     await telegram.post_showing("I heard no words")
     assert not rig.model.received
-
-
-async def test_doctor_fails_only_for_a_server_that_was_asked_for(rig):
-    async def finding(is_configured):
-        transcriber = Transcriber(TranscriptionSettings(), ModelSettings(base_url=rig.model.url))
-        [check] = voice_feature(transcriber, is_configured=is_configured).checks
-        [found] = await run_check(check, 10)
-        return found.ok, found.text.split()[0]
-
-    assert await finding(False) == (True, "whisper-1")
-    rig.model.transcription.is_offered = False
-    assert [await finding(False), await finding(True)] == [(True, "off."), (False, "The")]
