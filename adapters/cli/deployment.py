@@ -18,7 +18,7 @@ from adapters.http.alerts import alert_routes
 from adapters.http.server import ReplaceableRoutes, serving
 from adapters.http.webhooks import webhook_routes
 from adapters.platforms import check_for_serving, check_for_working, configured_platforms
-from bot.app.connections import ModelUse, build_intake, open_app_on
+from bot.app.connections import ModelUse, open_app_on
 from bot.app.disk_reserve import keep_reserve
 from bot.app.generations import Generations
 from bot.app.quarantine import Verdict
@@ -134,7 +134,7 @@ class Process:
 
         def prepare(app: App) -> None:
             if self._listens:
-                intake = build_intake(app, self._intake_queue)
+                intake = app.build_intake(self._intake_queue)
                 self._routes.replace(_routes(app, intake))
                 self._intake = intake
             self._config = config

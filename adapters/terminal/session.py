@@ -84,7 +84,8 @@ class Session:
             self._app.features.tools.pop(ASK_USER, None)
 
     def has_command(self, name: str) -> bool:
-        return name in self._app.intake.commands
+        commands = self._app.features.commands
+        return name in commands.typeable or name in commands.shortcuts
 
     async def offered(self) -> tuple[dict[str, str], dict[str, Tool]]:
         """Return the commands that this person may use, with their descriptions, and their tools."""

@@ -10,11 +10,7 @@ from bot.app.root import App
 from bot.app.stores import connect_store
 from bot.app.toolset import open_toolset
 from bot.app.tracing import tracing
-from bot.conversations.channel_log import ChannelLog
-from bot.conversations.storage import Conversations
 from bot.core.platform import Platform
-from bot.intake.admission import Intake
-from bot.journal.storage import Journals
 from bot.llm.discovery import NoModel, choose_model
 from bot.local.progress import SetupProgress
 from bot.queue.engine import Queue, open_private_queue, open_queue
@@ -46,7 +42,7 @@ async def open_app(
         store = await stack.enter_async_context(connect_store(config.settings))
         agent, named = await _open_agents(stack, config, store, model, local)
         queue = await stack.enter_async_context(open_queue(store) if shared else open_private_queue(store))
-        yield App(config, queue, platforms, toolset, agent, adapt, named)
+        yield App(config, queue, platforms, agent, named, toolset, adapt)
 
 
 @asynccontextmanager
@@ -61,17 +57,7 @@ async def open_app_on(
     async with AsyncExitStack() as stack:
         toolset = await stack.enter_async_context(open_toolset(config))
         agent, named = await _open_agents(stack, config, queue.store, model, local)
-        yield App(config, queue, platforms, toolset, agent, named_agents=named)
-
-
-def build_intake(app: App, queue: Queue) -> Intake:
-    """Return an intake that uses another queue's connections."""
-    settings, store, retention = app.settings, queue.store, app.settings.memory.retention_days
-    journals, conversations = Journals(store, retention), Conversations(store, retention)
-    channel_log = ChannelLog(store, settings, app.mask, app.platforms)
-    return Intake(
-        settings, queue, app.people, app.features.commands, journals, conversations, channel_log, app.mask
-    )
+        yield App(config, queue, platforms, agent, named, toolset)
 
 
 @asynccontextmanager

@@ -1,6 +1,7 @@
 """Build once each part that the features and the runner share."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import partial
 
 from bot.access.people import People
@@ -42,21 +43,21 @@ from bot.runs.retrying import Retries
 from bot.settings.load import Config
 
 
+@dataclass(eq=False, repr=False)
 class Parts:
     """The shared parts. Building them reads and writes nothing, and a feature gets only what it needs."""
 
-    def __init__(
-        self,
-        config: Config,
-        queue: Queue,
-        platforms: Mapping[str, Platform],
-        agent: Agent | None,
-        named_agents: Mapping[str, Agent],
-    ) -> None:
+    config: Config
+    queue: Queue
+    platforms: Mapping[str, Platform] = field(default_factory=dict)
+    agent: Agent | None = None
+    named_agents: Mapping[str, Agent] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        config, queue, agent = self.config, self.queue, self.agent
         settings, store, mask = config.settings, queue.store, config.mask
         retention = settings.memory.retention_days
-        self.settings, self.store, self.mask, self.queue, self.agent = settings, store, mask, queue, agent
-        self.platforms = platforms
+        self.settings, self.store, self.mask = settings, store, mask
         self.features = Features()
 
         # These keep what is stored.
@@ -78,11 +79,8 @@ class Parts:
 
         # These take a message in, and a reply out.
         self.people = People(settings, self.platforms)
-        commands = self.features.commands
-        self.intake = Intake(
-            settings, queue, self.people, commands, self.journals, self.conversations, self.channel_log, mask
-        )
-        self.retries = Retries(self.journals, self.intake, commands)
+        self.intake = self.build_intake(queue)
+        self.retries = Retries(self.journals, self.intake)
         self.limiter = RateLimiter(store)
         self.editor = MessageEditor(self.platforms, self.limiter, queue)
         self.cleaner = MessageCleaner(self.platforms, self.limiter, queue, self.editor)
@@ -90,7 +88,7 @@ class Parts:
 
         # These lead to the model and the tools.
         slots = ModelSlots(store, settings.limits.concurrent_model_calls)
-        self.model = SharedModel(agent, named_agents, slots)
+        self.model = SharedModel(agent, self.named_agents, slots)
         models = {table: it.model_settings.name or "" for table, it in self.model.agents.items()}
         self.usage = UsageLedger(store, settings, models)
         self.transcriber = Transcriber(
@@ -107,3 +105,11 @@ class Parts:
         self.gate = Gate(
             self.switch, policy, self.audit, make_context, result_characters, self.features, jobs, writes
         )
+
+    def build_intake(self, queue: Queue) -> Intake:
+        """Return an intake that uses this queue's connections. A deployment's listeners have their own."""
+        settings, store, mask = self.settings, queue.store, self.mask
+        retention, commands = settings.memory.retention_days, self.features.commands
+        journals, conversations = Journals(store, retention), Conversations(store, retention)
+        channel_log = ChannelLog(store, settings, mask, self.platforms)
+        return Intake(settings, queue, self.people, commands, journals, conversations, channel_log, mask)

@@ -1,49 +1,36 @@
 """The composition root: the shared parts, the features on top of them, their tools, and the runner."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
 
-from bot.agent.agent import Agent
 from bot.app.dispatcher import Dispatcher
 from bot.app.feature_list import list_features
 from bot.app.parts import Parts
 from bot.app.runner import Runner
 from bot.app.toolset import Toolset
-from bot.core.platform import Platform
 from bot.features.tool_search.feature import search_tool_for
-from bot.queue.engine import Queue
-from bot.settings.load import Config
 from ponderbot.definition import Tool
 
 
+@dataclass(eq=False, repr=False)
 class App(Parts):
     """All that a process builds from its settings. A reload replaces it, and no feature gets it."""
 
-    def __init__(
-        self,
-        config: Config,
-        queue: Queue,
-        platforms: Mapping[str, Platform] | None = None,
-        toolset: Toolset | None = None,
-        agent: Agent | None = None,
-        adapt: Callable[[Tool], Tool] = lambda tool: tool,
-        named_agents: Mapping[str, Agent] | None = None,
-    ) -> None:
-        super().__init__(config, queue, platforms or {}, agent, named_agents or {})
-        self.features.all += list_features(self)
-        self._adapt = adapt
-        self.use_toolset(toolset or Toolset())
-        self.runner = self._build_runner()
+    toolset: Toolset = field(default_factory=Toolset)
+    adapt: Callable[[Tool], Tool] = lambda tool: tool
 
-    def use_toolset(self, toolset: Toolset) -> None:
-        """Use these tools from now on, in place of all earlier ones, and follow their changes."""
-        self._toolset, toolset.on_change = toolset, self._set_tools
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.features.all += list_features(self)
         self._set_tools()
+        self.toolset.on_change = self._set_tools
+        self.runner = self._build_runner()
 
     def _set_tools(self) -> None:
         """Put together the features' tools that the settings switch on, and the toolset's."""
-        listed, toolset, adapt = self.features.all, self._toolset, self._adapt
+        listed, toolset, adapt = self.features.all, self.toolset, self.adapt
         names, tool_tokens = self.settings.tools.enabled, self.settings.agent.tool_tokens
         enabled = [tool for feature in listed for tool in feature.tools if tool.name in names]
         enabled += [tool for feature in listed for tool in feature.standing_tools]

@@ -1,68 +1,51 @@
 """Decide what a message is: a click, a command, a question, a part or an edit of one, or other talk."""
 
 import asyncio
-from collections.abc import Mapping
+from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
 from cachetools import FIFOCache
 from redis.exceptions import OutOfMemoryError
 
-from bot.access.people import People
 from bot.conversations.channel_log import ChannelLog
 from bot.conversations.storage import Conversations
 from bot.core.joining import words_of
 from bot.core.messages import Message
 from bot.core.secrets import Mask
 from bot.intake.bursts import Bursts
-from bot.intake.commands import ASK, CLICK, CommandSpec, CommandTable
-from bot.intake.edits import LastQuestions, edited_question
+from bot.intake.commands import ASK, CLICK
+from bot.intake.edits import edited_question, last_question
 from bot.intake.masking import mask_message
 from bot.intake.starting import REFUSED, RunStarter, lane_of, run_id
 from bot.journal.questions import OpenQuestions
-from bot.journal.storage import Journals
-from bot.queue.engine import Queue
-from bot.settings.schema import Settings
 from bot.store.capacity import needing_room
 from bot.store.connection import DAY
 
 __all__ = ["REFUSED", "Intake", "lane_of", "run_id"]
 
 
+@dataclass
 class Intake(RunStarter):
     """Routes each incoming message and starts its run. Listeners reach it through a `LastingSink`."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        queue: Queue,
-        people: People,
-        commands: CommandTable[CommandSpec],
-        journals: Journals,
-        conversations: Conversations,
-        channel_log: ChannelLog,
-        mask: Mask,
-    ) -> None:
-        super().__init__(settings, queue, people, commands, journals)
-        self._conversations, self._channel_log, self._mask = conversations, channel_log, mask
-        self._bursts = Bursts(queue.lanes, journals, commands)
-        self.last_questions = LastQuestions(journals, commands)
-        self._questions = OpenQuestions(queue)
+    conversations: Conversations
+    channel_log: ChannelLog
+    mask: Mask
+
+    def __post_init__(self) -> None:
+        self._bursts = Bursts(self.queue.lanes, self.journals, self.commands)
+        self._questions = OpenQuestions(self.queue)
         self._arrivals: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         # Slack sends each mention twice. Redis would recognise the second as well, at more cost.
         self._admitted: FIFOCache[tuple[str, str], None] = FIFOCache(1000)
 
-    @property
-    def commands(self) -> Mapping[str, str]:
-        described = {name: spec.description for name, spec in self._commands.typeable.items()}
-        return described | self._commands.shortcuts
-
     def language(self, tag: str | None, channel_id: str = "") -> str:
-        return self._settings.language(tag, channel_id)
+        return self.settings.language(tag, channel_id)
 
     async def submit(self, message: Message) -> None:
         """Store a message. If Redis is full, raise OutOfMemoryError, except for a few commands."""
         # A user's tool must get what was typed. A password such as "postgres" may also name a service.
-        message = mask_message(message, self._mask, keep_text=self._commands.calls_own_tool(message))
+        message = mask_message(message, self.mask, keep_text=self.commands.calls_own_tool(message))
         # Listeners handle events side by side. Nothing may be awaited before this, or a burst is shuffled.
         async with self._arrivals.setdefault(message.conversation, asyncio.Lock()):
             try:
@@ -75,16 +58,16 @@ class Intake(RunStarter):
 
     def urgent_command(self, message: Message) -> str:
         """Return the name of the message's command if a full Redis takes it all the same, or else nothing."""
-        command, _ = self._commands.parse(message)
-        return command if self._commands[command].works_when_full else ""
+        command, _ = self.commands.parse(message)
+        return command if self.commands[command].works_when_full else ""
 
     async def _route(self, message: Message) -> None:
         identity = message.place.channel_id, message.id
         if not (message.addressed or message.edited_at):
-            await self._channel_log.add(message)
+            await self.channel_log.add(message)
         if message.click:
             await self.enqueue(message, CLICK)
-        elif not self._people.may_be_allowed(message.sender):
+        elif not self.people.may_be_allowed(message.sender):
             await self.refuse_stranger(message)
         elif message.edited_at:
             await self._admit_edit(message, message.edited_at)
@@ -94,18 +77,18 @@ class Intake(RunStarter):
 
     async def _admit(self, message: Message) -> None:
         channel_id = message.place.channel_id
-        command, arguments = self._commands.parse(message)
+        command, arguments = self.commands.parse(message)
         is_question = command == ASK
         run = run_id(channel_id, message.id if is_question else message.album or message.id)
         if (
             is_question
             and message.album
-            and await self._queue.lanes.has_seen(run_id(channel_id, message.album))
+            and await self.queue.lanes.has_seen(run_id(channel_id, message.album))
         ):
             return  # The album's caption was a command.
         if is_question and await self._bursts.join(run, message, arguments):
             return
-        is_heard = message.addressed or self._commands[command].is_heard_in_any_thread
+        is_heard = message.addressed or self.commands[command].is_heard_in_any_thread
         if is_heard or await self._is_follow_up(message):
             also = await self._bursts.start_commands(run, message) if is_question else []
             await self._start(run, message, command, arguments, also)
@@ -114,20 +97,20 @@ class Intake(RunStarter):
 
     async def _admit_edit(self, edit: Message, edited_at: float) -> None:
         """Ask the sender's last question again, or ask one that lacked its mention. Ignore any other edit."""
-        command, words = self._commands.parse(edit)
+        command, words = self.commands.parse(edit)
         if command != ASK or not (edit.addressed or await self._is_follow_up(edit)):
             return
         run = run_id(edit.place.channel_id, edit.id)
-        last = await self.last_questions.find(edit)
+        last = await last_question(self.journals, self.commands, edit)
         if last and (question := edited_question(last, edit, words)):
             await self._start(run_id(run, str(edited_at), words), question, ASK, words_of(question))
-        elif edit.addressed and edited_at - edit.sent_at < DAY and not await self._queue.lanes.has_seen(run):
+        elif edit.addressed and edited_at - edit.sent_at < DAY and not await self.queue.lanes.has_seen(run):
             await self._start(run, edit.model_copy(update={"sent_at": edited_at}), ASK, words)
 
     async def _is_follow_up(self, message: Message) -> bool:
         conversation = message.conversation
         if await self._questions.answerable_by(message):
             return True
-        return self._settings.channel(message.place.channel_id).follow_ups and bool(
-            await self._conversations.has_history(conversation) or await self._queue.lanes.head(conversation)
+        return self.settings.channel(message.place.channel_id).follow_ups and bool(
+            await self.conversations.has_history(conversation) or await self.queue.lanes.head(conversation)
         )

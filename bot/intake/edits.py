@@ -1,7 +1,6 @@
 """Find a person's last question, and apply an edit to it."""
 
 import math
-from dataclasses import dataclass
 
 from bot.core.joining import as_part, join
 from bot.core.messages import Message
@@ -12,20 +11,17 @@ from bot.journal.view import JournalView
 LATEST_RUNS = 100
 
 
-@dataclass(frozen=True)
-class LastQuestions:
-    journals: Journals
-    commands: CommandTable[CommandSpec]
-
-    async def find(self, message: Message, before: float = math.inf) -> JournalView | None:
-        """Return the latest question that a message's sender asked in its conversation before a time."""
-        for journal in reversed(await self.journals.latest_of(message.sender, LATEST_RUNS)):
-            asked = journal.message
-            is_question = self.commands[journal.received.command].uses_model and asked.origin == "person"
-            is_question &= not journal.is_silent
-            if is_question and journal.received.at < before and asked.conversation == message.conversation:
-                return journal
-        return None
+async def last_question(
+    journals: Journals, commands: CommandTable[CommandSpec], message: Message, before: float = math.inf
+) -> JournalView | None:
+    """Return the latest question that a message's sender asked in its conversation before a time."""
+    for journal in reversed(await journals.latest_of(message.sender, LATEST_RUNS)):
+        asked = journal.message
+        is_question = commands[journal.received.command].uses_model and asked.origin == "person"
+        is_question &= not journal.is_silent
+        if is_question and journal.received.at < before and asked.conversation == message.conversation:
+            return journal
+    return None
 
 
 def edited_question(last: JournalView, edit: Message, words: str) -> Message | None:

@@ -43,7 +43,8 @@ class LastingSink:
 
     @property
     def commands(self) -> Mapping[str, str]:
-        return self._intake().commands
+        commands = self._intake().commands
+        return {name: spec.description for name, spec in commands.typeable.items()} | commands.shortcuts
 
     def language(self, tag: str | None, channel_id: str = "") -> str:
         return self._intake().language(tag, channel_id)

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from bot.access.people import NOT_ALLOWED, People
 from bot.core import metrics
@@ -35,23 +36,19 @@ def lane_of(conversation: str, order: Order, run: str = "") -> str:
     return {"conversation": conversation, "none": run}.get(order, f"{conversation} {order}")
 
 
+@dataclass
 class RunStarter:
-    def __init__(
-        self,
-        settings: Settings,
-        queue: Queue,
-        people: People,
-        commands: CommandTable[CommandSpec],
-        journals: Journals,
-    ) -> None:
-        self._settings, self._queue, self._people, self._commands = settings, queue, people, commands
-        self._journals = journals
+    settings: Settings
+    queue: Queue
+    people: People
+    commands: CommandTable[CommandSpec]
+    journals: Journals
 
     async def _start(
         self, run: str, message: Message, command: str, arguments: str, also: Sequence[RedisCommand] = ()
     ) -> None:
         """Queue a run, or tell its sender which limit it is past."""
-        channel_id, limits = message.place.channel_id, self._settings.limits
+        channel_id, limits = message.place.channel_id, self.settings.limits
         if text := too_long(message.text, limits.message_characters):
             return await self._refuse(message, "too long", text, f"{channel_id} {message.id}")
         quota = self._quota(message, command)
@@ -71,14 +68,14 @@ class RunStarter:
             return ""
         metrics.REFUSALS.labels(result).inc()
         await self.forget_refusal(run)  # The button must work later.
-        return phrase("{why} Please try again shortly.", why=why_refused(result, self._settings.limits))
+        return phrase("{why} Please try again shortly.", why=why_refused(result, self.settings.limits))
 
     async def forget_refusal(self, event: str) -> None:
-        await self._queue.lanes.forget_refusal(event)
+        await self.queue.lanes.forget_refusal(event)
 
     def _quota(self, message: Message, command: str) -> Quota | None:
-        limits = self._settings.limits
-        if self._commands[command].rate_limited and not self._people.is_trusted(message.sender):
+        limits = self.settings.limits
+        if self.commands[command].rate_limited and not self.people.is_trusted(message.sender):
             return Quota(message.sender, limits.runs_per_user_per_minute, limits.waiting_messages)
         return None
 
@@ -93,7 +90,7 @@ class RunStarter:
             await self._refuse(message, "stranger", text, message.sender, 30 * DAY)
 
     def is_owed_a_notice(self, message: Message) -> bool:
-        return message.addressed and not message.click and self._people.may_be_allowed(message.sender)
+        return message.addressed and not message.click and self.people.may_be_allowed(message.sender)
 
     async def say_store_is_full(self, message: Message) -> None:
         """Tell a sender now and then, since the notice itself is stored past the limit."""
@@ -123,12 +120,9 @@ class RunStarter:
         run: str = "",
     ) -> PushResult:
         """Start a run's journal and queue it, unless the message, or the event in `once`, has been seen."""
-        run, spec = (
-            run or run_id(message.place.channel_id, message.album or message.id),
-            self._commands[command],
-        )
-        lane = lane_of(message.conversation, self._commands.order_of(command, arguments), run)
+        run = run or run_id(message.place.channel_id, message.album or message.id)
+        lane = lane_of(message.conversation, self.commands.order_of(command, arguments), run)
         received = stamped(Received(message=message, lane=lane, command=command, arguments=arguments))
-        commands = [*self._journals.start_commands(run, received, listed=spec.is_task), *also]
+        start = self.journals.start_commands(run, received, listed=self.commands[command].is_task)
         event, seconds = once or (run, REMEMBER_EVENTS_SECONDS)
-        return await self._queue.push(lane, run, event, commands, quota, seconds)
+        return await self.queue.push(lane, run, event, [*start, *also], quota, seconds)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from bot.core.entries import Continuing
 from bot.core.messages import Message, Place
 from bot.intake.admission import Intake, run_id
-from bot.intake.commands import ASK, CommandSpec, CommandTable
+from bot.intake.commands import ASK
+from bot.intake.edits import last_question
 from bot.journal.storage import Journals
 from bot.journal.view import JournalView
 from bot.runs.run import Run
@@ -25,11 +26,10 @@ def renewed_place(asked: Message, run: Run) -> Place:
 class Retries:
     journals: Journals
     intake: Intake
-    commands: CommandTable[CommandSpec]
 
     async def last_question(self, run: Run) -> JournalView | None:
         """Return the asker's latest question in this conversation that came before `run`."""
-        return await self.intake.last_questions.find(run.message, run.journal.received.at)
+        return await last_question(self.journals, self.intake.commands, run.message, run.journal.received.at)
 
     async def ask_again(self, run: Run, earlier: JournalView) -> str:
         """Queue the earlier question again. Return why that was refused, or nothing.
