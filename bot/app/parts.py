@@ -98,13 +98,10 @@ class Parts:
             self.transcriber, settings.limits.file_megabytes, settings.files.question_megabytes
         )
         policy = ApprovalPolicy(settings.approvals, self.people, self.audit)
-        make_context = partial(CallContext, self.model, self.usage)
-        result_characters = settings.agent.result_characters
+        make_context = partial(CallContext, self.model, self.usage, settings.agent.result_characters)
         jobs = JobCalls(self.jobs, queue.lanes.prefix, settings)
         writes = WriteGuard(self.intake, self.journals, self.cancellations)
-        self.gate = Gate(
-            self.switch, policy, self.audit, make_context, result_characters, self.features, jobs, writes
-        )
+        self.gate = Gate(self.switch, policy, self.audit, make_context, self.features, jobs, writes)
 
     def build_intake(self, queue: Queue) -> Intake:
         """Return an intake that uses this queue's connections. A deployment's listeners have their own."""

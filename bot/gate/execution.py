@@ -26,18 +26,14 @@ from tools.ops.process import call_variables
 log = logging.getLogger(__name__)
 
 
-async def execute(
-    audit: AuditLog, call: Call, tool: Tool, context: CallContext, result_characters: int
-) -> None:
+async def execute(audit: AuditLog, call: Call, context: CallContext) -> None:
     """Run a call whose arguments have been validated. It ends with an Observation, or suspends its run."""
-    journal = context.run.journal
+    journal, tool = context.run.journal, context.tool
     # This fails unless the worker still holds the run.
     await journal.append(ToolStarted(call=call.id, write=tool.effect == "write"))
     call_variables.set(program_variables(context.run, call))
     try:
-        await observe(
-            audit, call, tool, context, result_characters, partial(tool.run, call.arguments, context)
-        )
+        await observe(audit, call, context, partial(tool.run, call.arguments, context))
     except Suspend as wait:
         await journal.append(
             wait.entry.model_copy(update={"round": journal.round, "call": call.id}), *wait.also
@@ -45,15 +41,10 @@ async def execute(
 
 
 async def observe(
-    audit: AuditLog,
-    call: Call,
-    tool: Tool,
-    context: CallContext,
-    result_characters: int,
-    work: Callable[[], Awaitable[str]],
+    audit: AuditLog, call: Call, context: CallContext, work: Callable[[], Awaitable[str]]
 ) -> None:
     """Do the work that gives a call its result, and record that."""
-    run, began = context.run, time.monotonic()
+    run, tool, began = context.run, context.tool, time.monotonic()
     try:
         outcome, result = await _attempt(tool, work)
     except asyncio.CancelledError:
@@ -62,23 +53,15 @@ async def observe(
         raise
     seconds = time.monotonic() - began
     await audit_call(audit, run, call, outcome)
-    await run.journal.append(
-        await observation_of(call, tool, context, result_characters, outcome, result, seconds)
-    )
+    await run.journal.append(await observation_of(call, context, outcome, result, seconds))
 
 
 async def observation_of(
-    call: Call,
-    tool: Tool,
-    context: CallContext,
-    result_characters: int,
-    outcome: CallOutcome,
-    result: str,
-    seconds: float,
+    call: Call, context: CallContext, outcome: CallOutcome, result: str, seconds: float
 ) -> Observation:
     """Count a call that has ended, save what it made, and return the entry that says so."""
-    metrics.TOOL_SECONDS.labels(tool.name, outcome).observe(seconds)
-    kept = await keep_result(call, tool, context, result, result_characters)
+    metrics.TOOL_SECONDS.labels(context.tool.name, outcome).observe(seconds)
+    kept = await keep_result(call, context, result)
     return Observation(
         call=call.id,
         result=kept.text,

@@ -42,7 +42,6 @@ class Gate:
     approvals: ApprovalPolicy
     audit: AuditLog
     make_context: Callable[[Run, CallEnvironment, Tool], CallContext]
-    result_characters: int  # A longer result is saved as a file.
     features: Features
     jobs: JobCalls
     writes: WriteGuard
@@ -113,7 +112,7 @@ class Gate:
         if command:
             return await self.writes.finish(run, call, self.jobs.start(run, call, command, context_for))
         async with semaphore:
-            execution = execute(self.audit, call, tool, context_for(tool), self.result_characters)
+            execution = execute(self.audit, call, context_for(tool))
             if tool.effect == "write":
                 return await self.writes.finish(run, call, execution)
             await execution
@@ -140,7 +139,7 @@ class Gate:
             context = self.make_context(run, environment, tool)
             call = call.model_copy(update={"arguments": _as_validated(tool, call.arguments)})
             work = partial(handler.result, context, suspended, resumed)
-            await observe(self.audit, call, tool, context, self.result_characters, work)
+            await observe(self.audit, call, context, work)
         else:
             await abandon_call(self.audit, run, call)
         return StepOutcome.OBSERVED

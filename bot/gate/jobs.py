@@ -96,13 +96,13 @@ class JobCalls:
         if not (job := await self.find(run, call)) or not job.outcome:
             text = _still_running(job) if job else unknown_outcome(OFF_RECORD)
             return await run.journal.append(Observation(call=call.id, result=text, outcome="unknown"))
-        request, limit = job.request, self.settings.agent.result_characters
+        request = job.request
         context = context_for(tool := _tool_as_it_was(request))
         outcome, result = _result(job, await self.jobs.output(job.id), is_typed=context.is_typed)
         is_log_sent = request.background and job.started and not run.journal.typed_step
-        if is_log_sent and len(result) <= limit:  # A longer result is saved anyway.
+        if is_log_sent and len(result) <= context.result_characters:  # A longer result is saved anyway.
             context.attach(f"{tool.name}.log", result)
-        seen = await observation_of(call, tool, context, limit, outcome, result, job.seconds(time.time()))
+        seen = await observation_of(call, context, outcome, result, job.seconds(time.time()))
         files = (seen.saved_file,) if is_log_sent and seen.saved_file and not seen.files else seen.files
         changes = {"files": files, "in_background": request.background}
         return await run.journal.append(seen.model_copy(update=changes))

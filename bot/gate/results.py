@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from bot.core.files import StoredFile
 from bot.core.steps import Call
 from bot.gate.tool_context import CallContext
-from ponderbot.definition import Tool, ToolError
+from ponderbot.definition import ToolError
 from tools.core.text import fix_surrogates, shorten, shorten_middle
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ class KeptResult:
     file: StoredFile | None = None  # If there is one, the text is only its start and its end.
 
 
-async def keep_result(call: Call, tool: Tool, context: CallContext, result: str, limit: int) -> KeptResult:
+async def keep_result(call: Call, context: CallContext, result: str) -> KeptResult:
     """Return the masked result as the journal keeps it. A failure to save is told in it, and never raised."""
     text = "\n".join(filter(None, [result, *notes])) if (notes := await _save_attached(context)) else result
 
@@ -32,10 +32,10 @@ async def keep_result(call: Call, tool: Tool, context: CallContext, result: str,
         return context.run.mask(fix_surrogates(text))
 
     text = await asyncio.to_thread(masked) if len(text) > 100_000 else masked()
-    if len(text) <= limit or not tool.saves_long_result:
+    if len(text) <= (limit := context.result_characters) or not context.tool.saves_long_result:
         return KeptResult(text)
     try:
-        file = await _save_result(call, tool, context, text)
+        file = await _save_result(call, context, text)
     except Exception as error:
         why = context.run.mask(_cause(error))
         if context.is_typed:
@@ -64,8 +64,8 @@ def _whereabouts(file: StoredFile, tools: Collection[str]) -> str:
     return f"[{saved} For what is left out, {advice}.]" if advice else f"[{saved}]"
 
 
-async def _save_result(call: Call, tool: Tool, context: CallContext, text: str) -> StoredFile:
-    files = context.run.files
+async def _save_result(call: Call, context: CallContext, text: str) -> StoredFile:
+    files, tool = context.run.files, context.tool
     may_repeat_link = tool.may_repeat_arguments and "://" in str(call.arguments)
     async with asyncio.timeout(SAVE_SECONDS):
         return await files.save(

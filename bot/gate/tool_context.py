@@ -39,22 +39,20 @@ class CallEnvironment:
     reserved_names: set[str] = field(default_factory=set)  # Calls of this run attach files under them.
 
 
+@dataclass(eq=False, repr=False)
 class CallContext(FileContext):
     """A feature's own tool can ask for this type in place of ToolContext, to get at the run."""
 
-    def __init__(
-        self,
-        model: SharedModel,
-        ledger: UsageLedger,
-        run: Run,
-        environment: CallEnvironment,
-        tool: Tool,
-    ) -> None:
-        self._model, self._ledger = model, ledger
-        self.run, self._environment = run, environment
-        self.files = CallFiles(run, tool)
-        self._tool = tool.name
-        run.tool_progress.pop(tool.name, None)
+    _model: SharedModel
+    _ledger: UsageLedger
+    result_characters: int  # A longer result is saved as a file.
+    run: Run
+    _environment: CallEnvironment
+    tool: Tool
+
+    def __post_init__(self) -> None:
+        self.files = CallFiles(self.run, self.tool)
+        self.run.tool_progress.pop(self.tool.name, None)
         self.sources: list[Source] = []
         self.hits: list[Source] = []
         self.attached: list[tuple[str, bytes | str]] = []  # The gate saves them when the call has ended.
@@ -109,7 +107,9 @@ class CallContext(FileContext):
         self.attached.append((name, data if isinstance(data, str) else bytes(data)))
 
     def report_progress(self, text: str) -> None:
-        self.run.tool_progress[self._tool] = one_line(self.run.mask(fix_surrogates(text)), MAX_PROGRESS_LINE)
+        self.run.tool_progress[self.tool.name] = one_line(
+            self.run.mask(fix_surrogates(text)), MAX_PROGRESS_LINE
+        )
 
     async def reserve_name(self, name: str) -> str:
         """Return a name that replaces neither a person's attachment nor another file that this run sends."""
