@@ -15,12 +15,11 @@ def is_in_doubt(journal: RunJournal, slot: str) -> bool:
 
 
 @asynccontextmanager
-async def attempting(journal: RunJournal, sending: Sending) -> AsyncIterator[bool]:
-    """Record a try, and its failure if that proves that nothing was shown. Yield whether it may repeat."""
-    may_repeat = is_in_doubt(journal, sending.slot)
+async def attempting(journal: RunJournal, sending: Sending) -> AsyncIterator[None]:
+    """Record a try, and its failure if that proves that nothing was shown."""
     await journal.append(sending)
     try:
-        yield may_repeat
+        yield
     except PlatformError as error:
         is_unsent = not isinstance(error, Unavailable) or error.unsent
         if is_unsent and not sending.staged:  # A staged file stays on record, so that it can be finished.

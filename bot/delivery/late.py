@@ -8,7 +8,7 @@ from bot.core.messages import Place
 from bot.core.records import parse_record
 from bot.queue.lanes import Lease, LeaseLost
 from bot.store import keys
-from bot.store.connection import DAY, RedisCommand, Store
+from bot.store.connection import DAY, RedisCommand, Store, in_pairs
 
 
 @asynccontextmanager
@@ -22,8 +22,8 @@ async def recorded_if_lease_lost(lease: Lease, place: Place, sent: Sent) -> Asyn
 
 
 async def late_messages(store: Store, run: str) -> AsyncIterator[tuple[Sent, Place, RedisCommand]]:
-    """Yield each with its place, and with the command that strikes it off."""
+    """Yield each late message of a run with its place, and with the command that deletes its record."""
     found = await store.do("HGETALL", key := keys.late_messages(run))
-    for line, where in zip(found[::2], found[1::2], strict=True):
+    for line, where in in_pairs(found):
         if (sent := parse_record(Sent, line)) and (place := parse_record(Place, where)):
             yield sent, place, ("HDEL", key, line)

@@ -75,8 +75,8 @@ class ReplySender:
         journal = self._journal
 
         async def send() -> None:
-            async with attempting(journal, Sending(slot=PRIVATE_SLOT)) as may_repeat:
-                heading = f"{title} {localize(MAY_REPEAT)}" if may_repeat else title
+            heading = f"{title} {localize(MAY_REPEAT)}" if is_in_doubt(journal, PRIVATE_SLOT) else title
+            async with attempting(journal, Sending(slot=PRIVATE_SLOT)):
                 await self._platform.send_private(journal.message, heading, text)
             await journal.append(Sent(slot=PRIVATE_SLOT, message="", form="plain"))
 
@@ -170,7 +170,7 @@ class ReplySender:
                 return sent.form
         try:
             async with self._limiter.limited(self._platform.rates(place, "post")), self._calling():
-                await self._post(slot, place, part, form)
+                await self._post(slot, place, replace(part, may_repeat=bool(state)), form)
         except (BadContent, Unavailable):
             raise
         except PlatformError as error:
@@ -192,19 +192,18 @@ class ReplySender:
         )
 
     async def _post(self, slot: str, place: Place, part: RenderedMessage, form: Form) -> None:
-        """Shield the post, since after a cancellation nobody would know the message's id."""
-        await finish_briefly(self._post_on_record(slot, place, part, form))
+        journal = self._journal
 
-    async def _post_on_record(self, slot: str, place: Place, part: RenderedMessage, form: Form) -> None:
-        async with attempting(self._journal, Sending(slot=slot, form=form)) as may_repeat:
-            part = replace(part, may_repeat=may_repeat)
-            message = await self._platform.post(place, part, mark(self._journal, slot))
-        if place == self._journal.message.place:
-            self.status.is_shown = False
-        async with recorded_if_lease_lost(
-            self._journal.lease, place, sent := Sent(slot=slot, message=message, form=form)
-        ):
-            await self._journal.append(sent)
+        async def post() -> None:
+            async with attempting(journal, Sending(slot=slot, form=form)):
+                message = await self._platform.post(place, part, mark(journal, slot))
+            if place == journal.message.place:
+                self.status.is_shown = False
+            sent = Sent(slot=slot, message=message, form=form)
+            async with recorded_if_lease_lost(journal.lease, place, sent):
+                await journal.append(sent)
+
+        await finish_briefly(post())  # After a cancellation, nobody would know the message's id.
 
     async def _update(self, slot: str, place: Place, message: str, part: RenderedMessage) -> None:
         """Edit the progress message between two checks of the lease, or a late edit could bring Stop back."""

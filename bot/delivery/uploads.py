@@ -8,7 +8,7 @@ from bot.core.entries import FileReceipt, Sending, Sent, StagedFile
 from bot.core.messages import Place
 from bot.core.platform import Platform, PlatformError, Unavailable, Upload, WrongPlace
 from bot.core.retry import finish_briefly, retry
-from bot.delivery.attempts import attempting
+from bot.delivery.attempts import attempting, is_in_doubt
 from bot.delivery.late import recorded_if_lease_lost
 from bot.delivery.rate_limiter import RateLimiter
 from bot.delivery.slots import CLOCK_SKEW, slot_states
@@ -70,8 +70,8 @@ class FileSender:
 
         async def post() -> FileReceipt:
             record = StagedFile(id=staged, place=place) if staged else None
-            async with attempting(self.journal, Sending(slot=slot, form="rich", staged=record)) as may_repeat:
-                upload = replace(file, may_repeat=may_repeat)
+            upload = replace(file, may_repeat=is_in_doubt(self.journal, slot))
+            async with attempting(self.journal, Sending(slot=slot, form="rich", staged=record)):
                 message = await self.platform.post_file(place, upload, staged, self.journal.message.sender)
             return await self._record(slot, place, file, message)
 
