@@ -17,7 +17,6 @@ from bot.core.suspensions import ApprovalRequested, JobSuspended, QuestionAsked,
 from bot.features.memory.feature import is_forget_all
 from bot.files.results import with_whole_results
 from bot.intake.admission import REFUSED, run_id
-from bot.intake.commands import ASK
 from bot.journal.view import JournalView
 from bot.runs.retrying import retry_id
 from ponderbot.definition import Tool
@@ -68,7 +67,7 @@ class Session:
             journal = await self._wait_for_run(journal.run)
         if not journal:
             raise LookupError("The run was erased while it was going.")
-        if journal.received.command == ASK:
+        if self._app.features.commands[journal.received.command].is_question:
             self.is_asking = not journal.is_finished and isinstance(journal.suspension, QuestionAsked)
         if is_forget_all(journal.received):
             self.history.erase()  # No feature can do this, since the file is on this machine alone.

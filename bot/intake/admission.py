@@ -13,7 +13,7 @@ from bot.core.joining import words_of
 from bot.core.messages import Message
 from bot.core.secrets import Mask
 from bot.intake.bursts import Bursts
-from bot.intake.commands import ASK, CLICK
+from bot.intake.commands import CLICK
 from bot.intake.edits import edited_question, last_question
 from bot.intake.masking import mask_message
 from bot.intake.starting import REFUSED, RunStarter, lane_of, run_id
@@ -78,7 +78,7 @@ class Intake(RunStarter):
     async def _admit(self, message: Message) -> None:
         channel_id = message.place.channel_id
         command, arguments = self.commands.parse(message)
-        is_question = command == ASK
+        is_question = self.commands[command].is_question
         run = run_id(channel_id, message.id if is_question else message.album or message.id)
         if (
             is_question
@@ -98,14 +98,15 @@ class Intake(RunStarter):
     async def _admit_edit(self, edit: Message, edited_at: float) -> None:
         """Ask the sender's last question again, or ask one that lacked its mention. Ignore any other edit."""
         command, words = self.commands.parse(edit)
-        if command != ASK or not (edit.addressed or await self._is_follow_up(edit)):
+        if not self.commands[command].is_question or not (edit.addressed or await self._is_follow_up(edit)):
             return
         run = run_id(edit.place.channel_id, edit.id)
         last = await last_question(self.journals, self.commands, edit)
-        if last and (question := edited_question(last, edit, words)):
-            await self._start(run_id(run, str(edited_at), words), question, ASK, words_of(question))
+        is_editable = last and self.commands[last.received.command].is_question
+        if last and is_editable and (question := edited_question(last, edit, words)):
+            await self._start(run_id(run, str(edited_at), words), question, command, words_of(question))
         elif edit.addressed and edited_at - edit.sent_at < DAY and not await self.queue.lanes.has_seen(run):
-            await self._start(run, edit.model_copy(update={"sent_at": edited_at}), ASK, words)
+            await self._start(run, edit.model_copy(update={"sent_at": edited_at}), command, words)
 
     async def _is_follow_up(self, message: Message) -> bool:
         conversation = message.conversation

@@ -32,6 +32,7 @@ class CommandSpec:
     # The sender must be let in, or is only identified, or is not even looked up.
     access: Literal["allowed", "identified", "anybody"] = "allowed"
     is_task: bool = False  # It can be stopped, scheduled and followed up, and `ponder trace` lists it.
+    is_question: bool = False  # Further messages can join it, and an edit of its words asks it again.
     is_personal: bool = False  # If nobody else saw it typed, nobody else sees the reply.
     uses_model: bool = False  # On a busy worker, other commands go first.
     counts_failures: bool = True  # False if its failure is the sender's mistake, and not one of Ponder's.

@@ -4,7 +4,7 @@ import math
 
 from bot.core.joining import as_part, join
 from bot.core.messages import Message
-from bot.intake.commands import ASK, CommandSpec, CommandTable
+from bot.intake.commands import CommandSpec, CommandTable
 from bot.journal.storage import Journals
 from bot.journal.view import JournalView
 
@@ -27,7 +27,7 @@ async def last_question(
 def edited_question(last: JournalView, edit: Message, words: str) -> Message | None:
     """Return a question with one message's new words, or None if the edit changes no words of it."""
     question = last.question
-    if last.received.command != ASK or last.message.continues or question.parts.get(edit.id, words) == words:
+    if last.message.continues or question.parts.get(edit.id, words) == words:
         return None
     if (edit.edited_at or 0) < (question.edited_at or 0):  # It was delivered again, after a later edit.
         return None

@@ -11,7 +11,7 @@ from bot.core.entries import AccessLost, ToolStarted
 from bot.core.wording import call_text, person_text, time_text
 from bot.features.alerts.notifications import ALERT, Notification
 from bot.features.alerts.storage import AlertStorage, Incident
-from bot.intake.commands import ASK
+from bot.intake.commands import CommandSpec, CommandTable
 from bot.journal.storage import Journals
 from bot.journal.view import JournalView
 from bot.runs.run import Run
@@ -26,6 +26,7 @@ class EarlierFirings:
     storage: AlertStorage
     journals: Journals
     conversations: Conversations
+    commands: CommandTable[CommandSpec]
 
     async def read(self, run: Run, incident: Incident, tokens: int) -> tuple[list[Excerpt], set[str]]:
         """Return the excerpts, and their labels. Only journals are quoted, so what was erased stays so."""
@@ -44,7 +45,7 @@ class EarlierFirings:
         texts, labels = [], set[str]()
         for journals in firings:
             visible = [it for it in journals if it.labels <= clearances and not it.last(AccessLost)]
-            if lines := [line for journal in visible for line in _lines(run, journal)]:
+            if lines := [line for journal in visible for line in _lines(run, journal, self.commands)]:
                 texts.append(run.mask("\n".join([*_heading(visible[0]), *lines])))
                 labels.update(*(it.labels for it in visible))
         fitted = share(texts, min(tokens, MAX_TOKENS)) if texts else []
@@ -66,7 +67,7 @@ def _heading(journal: JournalView) -> list[str]:
     return [f"{time_text(journal.received.at)}: {one_line(labels, 300)}"]
 
 
-def _lines(run: Run, journal: JournalView) -> list[str]:
+def _lines(run: Run, journal: JournalView, commands: CommandTable[CommandSpec]) -> list[str]:
     """Write a run's writes and its posted answer, one line each. No result is shown: it may need a role."""
     message, lines = journal.message, []
     who = person_text(one_line(message.name, 80), message.sender)
@@ -74,7 +75,11 @@ def _lines(run: Run, journal: JournalView) -> list[str]:
         if journal.last(ToolStarted, call=call.id, write=True):
             text = one_line(call_text(step.tool, run.mask.within(step.arguments)), 300)
             lines.append(f"{who} ran {text}: {step.outcome}")
-    if journal.received.command == ASK and journal.result and (answer := journal.result.answer):
+    if (
+        commands[journal.received.command].is_question
+        and journal.result
+        and (answer := journal.result.answer)
+    ):
         asked = f"{who} asked: {one_line(run.mask(journal.received.arguments), 300)} Answer"
         lines.append(f"{'Findings' if message.origin == 'alert' else asked}: {' '.join(answer.split())}")
     return lines

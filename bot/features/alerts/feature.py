@@ -33,7 +33,7 @@ def alerts_feature(
     storms = Storms(queue.store, intake, alerts.groups_per_minute if alerts else QUOTA.per_minute)
     threads = AlertThreads(storage, storms, intake, journals, 60 * alerts.flap_minutes if alerts else 0)
     buttons = AlertButtons(storage, threads, intake)
-    earlier = EarlierFirings(storage, journals, conversations)
+    earlier = EarlierFirings(storage, journals, conversations, intake.commands)
     context = alerts and AlertContext(alerts, storage, earlier, replies, skills)
     return Feature(
         commands=[

@@ -69,7 +69,7 @@ class Answerer:
         if await has_lost_access(run):
             return failed(ACCESS_LOST)
         progress = Progress(run, self.model.slots)
-        steering = Steering(self.settings, self.context_reader.journals, run)
+        steering = Steering(self.settings, self.context_reader.journals, self.features.commands, run)
         async with progress.showing():
             while True:
                 try:

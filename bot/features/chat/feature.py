@@ -20,6 +20,7 @@ def chat_feature(answerer: Answerer, summariser: Summariser, conversations: Conv
         "conversation",
         needs_mention=False,
         is_task=True,
+        is_question=True,
         uses_model=True,
         handler=answerer.answer,
     )
@@ -29,6 +30,7 @@ def chat_feature(answerer: Answerer, summariser: Summariser, conversations: Conv
         description=phrase("Go on with a question that stopped at a limit"),
         usage="",
         needs_mention=True,
+        is_question=False,
         handler=partial(answerer.answer, continuing=True),
     )
     return Feature(

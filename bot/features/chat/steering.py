@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 
 from bot.core.entries import Joined, Received, ToolStarted
 from bot.core.joining import MAX_PARTS, is_late_part, join
-from bot.intake.commands import ASK
+from bot.core.messages import Message
+from bot.intake.commands import CommandSpec, CommandTable
 from bot.journal.storage import Journals
 from bot.journal.view import JournalView
 from bot.runs.run import Run
@@ -19,13 +20,18 @@ from bot.settings.schema import Settings
 class Steering:
     settings: Settings
     journals: Journals
+    commands: CommandTable[CommandSpec]
     run: Run
     _of_others: set[str] = field(default_factory=set, init=False)
 
     async def take_messages(self, *, look: bool = False) -> bool:
         """Take what waits, and say whether there was any. Without `look`, go by the journal's last write."""
         journal, lease = self.run.journal, self.run.journal.lease
-        may_take = (self._steers or journal.message.burst) and _is_question(journal)
+        may_take = (
+            (self._steers or journal.message.burst)
+            and self._is_question(journal)
+            and _is_plain(journal.message)
+        )
         if may_take:
             await journal.flush()
         if not (may_take and (look or lease.waiting)):
@@ -34,7 +40,7 @@ class Steering:
         for run in await lease.waiting_runs():
             if run in self._of_others:
                 continue
-            if not (later := await self.journals.read(run)) or later.received.command != ASK:
+            if not (later := await self.journals.read(run)) or not self._is_question(later):
                 break  # Nothing may overtake a command, such as /reset.
             if later.message.sender != journal.message.sender or later.message.origin != "person":
                 self._of_others.add(run)
@@ -54,7 +60,7 @@ class Steering:
     def _takes(self, later: JournalView) -> bool:
         journal, message = self.run.journal, later.message
         # A run with any other entry has been suspended or stopped, and has a reply of its own to give.
-        if not (_is_question(later) and all(isinstance(it, Received | Joined) for it in later.entries)):
+        if not (_is_plain(message) and all(isinstance(it, Received | Joined) for it in later.entries)):
             return False
         whole = join([journal.question, later.question])
         if len(whole.parts) > MAX_PARTS or len(whole.text) > self.settings.limits.message_characters:
@@ -64,11 +70,10 @@ class Steering:
             return self._steers and is_edit and not journal.last(ToolStarted, write=True)
         return self._steers or is_late_part(journal.message, message)
 
+    def _is_question(self, journal: JournalView) -> bool:
+        return self.commands[journal.received.command].is_question
 
-def _is_question(journal: JournalView) -> bool:
-    message = journal.message
-    return (
-        journal.received.command == ASK
-        and message.origin == "person"
-        and not (message.continues or message.about)
-    )
+
+def _is_plain(message: Message) -> bool:
+    """Say whether a person wrote it here, and no button, shortcut, schedule or alert made it."""
+    return message.origin == "person" and not (message.continues or message.about)
