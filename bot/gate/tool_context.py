@@ -1,7 +1,7 @@
 """The ToolContext that a call is given."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
 
@@ -36,6 +36,7 @@ class CallEnvironment:
     mistake: str = ""  # This is what was wrong with the arguments that they typed.
     untrusted_now: bool = False  # This run put outside text into the prompt.
     untrusted_earlier: bool = False  # The history or the summary holds outside text.
+    report: Callable[[str, str], None] = lambda tool, text: None  # It shows a tool's progress.
     reserved_names: set[str] = field(default_factory=set)  # Calls of this run attach files under them.
 
 
@@ -52,7 +53,7 @@ class CallContext(FileContext):
 
     def __post_init__(self) -> None:
         self.files = CallFiles(self.run, self.tool)
-        self.run.tool_progress.pop(self.tool.name, None)
+        self._environment.report(self.tool.name, "")  # An earlier call's report no longer holds.
         self.sources: list[Source] = []
         self.hits: list[Source] = []
         self.attached: list[tuple[str, bytes | str]] = []  # The gate saves them when the call has ended.
@@ -107,9 +108,8 @@ class CallContext(FileContext):
         self.attached.append((name, data if isinstance(data, str) else bytes(data)))
 
     def report_progress(self, text: str) -> None:
-        self.run.tool_progress[self.tool.name] = one_line(
-            self.run.mask(fix_surrogates(text)), MAX_PROGRESS_LINE
-        )
+        line = one_line(self.run.mask(fix_surrogates(text)), MAX_PROGRESS_LINE)
+        self._environment.report(self.tool.name, line)
 
     async def reserve_name(self, name: str) -> str:
         """Return a name that replaces neither a person's attachment nor another file that this run sends."""

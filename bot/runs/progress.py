@@ -24,16 +24,20 @@ WAITING = phrase("Waiting for the model, which is busy with earlier questions…
 
 
 class Progress:
-    """The agent's RunHooks."""
+    """Shows how far a run has come. It is the agent's RunHooks, and the running tools report to it."""
 
     def __init__(self, run: Run, slots: ModelSlots) -> None:
         self._run, self._slots = run, slots
         self._read_draft: ReadDraft = no_draft
         self._waiting = self._told_of_the_wait = False
         self._over = asyncio.Event()
+        self._latest_reports: dict[str, str] = {}  # These are by the tool's name.
 
     def draft(self, read: ReadDraft) -> None:
         self._read_draft = read
+
+    def report(self, tool: str, text: str) -> None:
+        self._latest_reports[tool] = text
 
     @asynccontextmanager
     async def model_slot(self) -> AsyncIterator[None]:
@@ -96,7 +100,7 @@ class Progress:
 
     def _reports(self) -> list[str]:
         """Return what the running tools last said of their progress, unless the trace is switched off."""
-        reports = self._run.tool_progress if self._run.trace_level != "off" else {}
+        reports = self._latest_reports if self._run.trace_level != "off" else {}
         running = dict.fromkeys(call.tool for call in self._run.journal.open_calls)
         return [f"{tool}: {reports[tool]}" for tool in running if reports.get(tool)]
 

@@ -41,7 +41,6 @@ class Run:
     mask: Mask
     rank: float  # When runs wait for the model, the lowest goes first.
     takes_ratings: bool = False
-    tool_progress: dict[str, str] = field(default_factory=dict)  # the latest report of each tool, by its name
     _prefetched: dict[Read[Any], Any] = field(default_factory=dict)
 
     @property

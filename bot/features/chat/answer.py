@@ -132,6 +132,7 @@ class Answerer:
         context, added = briefing.context, briefing.added
         given = await agent_input(run, briefing, self.settings)
         environment = call_environment(run, briefing, given, self.settings.agent.instructions)
+        environment = replace(environment, report=progress.report)
         menu = ToolMenu(run.tools, self.settings.agent.tool_tokens, briefing.window)
         idle_tools = partial(self.features.idle_tools, run, added)
         toolbox = GatedToolbox(self.gate, run, environment, menu, idle_tools)

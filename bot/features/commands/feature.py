@@ -1,7 +1,7 @@
 """Run one tool as a person typed it, and list the tools."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.access.time_zones import TimeZones
 from bot.conversations.budgets import Budgets
@@ -87,8 +87,11 @@ class TypedCommands:
         return Outcome(result, attached.notes(), exchange=pending)
 
     async def _call(self, run: Run, environment: CallEnvironment) -> RunResult:
-        async with Progress(run, self.slots).showing():
-            await self.gate.run_step(run, environment, run.journal.open_calls)
+        progress = Progress(run, self.slots)
+        async with progress.showing():
+            await self.gate.run_step(
+                run, replace(environment, report=progress.report), run.journal.open_calls
+            )
         if run.journal.open_calls or not (seen := run.journal.last(Observation)):
             return RunResult(status="waiting")
         if len(steps := run.journal.steps) > 1:
