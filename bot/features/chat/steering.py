@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 
 from bot.core.entries import Joined, Received, ToolStarted
 from bot.core.joining import MAX_PARTS, is_late_part, join
-from bot.core.messages import Message
 from bot.intake.commands import CommandSpec, CommandTable
 from bot.journal.storage import Journals
 from bot.journal.view import JournalView
@@ -27,11 +26,7 @@ class Steering:
     async def take_messages(self, *, look: bool = False) -> bool:
         """Take what waits, and say whether there was any. Without `look`, go by the journal's last write."""
         journal, lease = self.run.journal, self.run.journal.lease
-        may_take = (
-            (self._steers or journal.message.burst)
-            and self._is_question(journal)
-            and _is_plain(journal.message)
-        )
+        may_take = (self._steers or journal.message.burst) and self._is_plain_question(journal)
         if may_take:
             await journal.flush()
         if not (may_take and (look or lease.waiting)):
@@ -60,7 +55,8 @@ class Steering:
     def _takes(self, later: JournalView) -> bool:
         journal, message = self.run.journal, later.message
         # A run with any other entry has been suspended or stopped, and has a reply of its own to give.
-        if not (_is_plain(message) and all(isinstance(it, Received | Joined) for it in later.entries)):
+        is_untouched = all(isinstance(it, Received | Joined) for it in later.entries)
+        if not (is_untouched and self._is_plain_question(later)):
             return False
         whole = join([journal.question, later.question])
         if len(whole.parts) > MAX_PARTS or len(whole.text) > self.settings.limits.message_characters:
@@ -73,7 +69,11 @@ class Steering:
     def _is_question(self, journal: JournalView) -> bool:
         return self.commands[journal.received.command].is_question
 
-
-def _is_plain(message: Message) -> bool:
-    """Say whether a person wrote it here, and no button, shortcut, schedule or alert made it."""
-    return message.origin == "person" and not (message.continues or message.about)
+    def _is_plain_question(self, journal: JournalView) -> bool:
+        """Say whether a person wrote it here, and no button, shortcut, schedule or alert made it."""
+        message = journal.message
+        return (
+            self._is_question(journal)
+            and message.origin == "person"
+            and not (message.continues or message.about)
+        )

@@ -88,10 +88,9 @@ class TypedCommands:
 
     async def _call(self, run: Run, environment: CallEnvironment) -> RunResult:
         progress = Progress(run, self.slots)
+        environment = replace(environment, report=progress.report)
         async with progress.showing():
-            await self.gate.run_step(
-                run, replace(environment, report=progress.report), run.journal.open_calls
-            )
+            await self.gate.run_step(run, environment, run.journal.open_calls)
         if run.journal.open_calls or not (seen := run.journal.last(Observation)):
             return RunResult(status="waiting")
         if len(steps := run.journal.steps) > 1:
