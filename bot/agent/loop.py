@@ -33,6 +33,7 @@ UNREADABLE_REPLIES = phrase(
 IMAGES_DROPPED = phrase(
     "*The model does not take the attached images, so this answer was written without them.*"
 )
+NO_TURN = Turn()
 KEPT_OF_A_DROPPED_TURN = {"usage", "seconds", "truncation_level", "images_dropped"}
 # The question has grown, so the caller must gather its input anew and run the loop again. It is never stored.
 STEERED = RunResult(status="waiting")
@@ -56,7 +57,7 @@ class Loop:
     async def run(self) -> RunResult:
         while True:
             turns = self._turns()
-            last = turns[-1] if turns else Turn()
+            last = turns[-1] if turns else NO_TURN
             if calls := self._pending_calls(last):
                 if await self._act(calls) is StepOutcome.SUSPENDED:
                     return RunResult(status="waiting")
@@ -100,8 +101,8 @@ class Loop:
 
     def _would_act(self, turn: Turn) -> bool:
         """Say whether a turn does more than read. It must then have seen the whole question."""
-        acting = {tool.name for tool in self.toolbox.tools if not tool.is_plain_read}
-        return any(call.tool in acting for call in turn.calls)
+        called = {call.tool for call in turn.calls}
+        return not all(tool.is_plain_read for tool in self.toolbox.tools if tool.name in called)
 
     async def _ask(self, state: AgentState, seconds: float) -> Turn:
         clock = asyncio.get_running_loop().time

@@ -28,6 +28,8 @@ class RefusedTools:
     remedies: dict[tuple[str, str], Remedy] = field(default_factory=dict)
 
     def apply(self, tools: Sequence[Tool]) -> list[Tool]:
+        if not self.remedies:
+            return list(tools)
         kept = (tool for tool in tools if self.remedies.get(_key(tool)) != "left out")
         return [_simplified(tool) if _key(tool) in self.remedies else tool for tool in kept]
 

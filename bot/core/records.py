@@ -64,9 +64,8 @@ class Worded(Record):
 
     @model_serializer(mode="wrap")
     def _add_phrases(self, dump: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:
-        texts = (
-            it for value in vars(self).values() for it in (value if isinstance(value, tuple) else [value])
-        )
+        values = [value for value in vars(self).values() if isinstance(value, (Phrase, tuple))]
+        texts = (it for value in values for it in (value if isinstance(value, tuple) else [value]))
         phrases = [text.dump() for text in texts if isinstance(text, Phrase)]
         return {**dump(self), "phrases": phrases} if phrases and info.mode_is_json() else dump(self)
 

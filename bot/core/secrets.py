@@ -46,6 +46,8 @@ class Mask:
 
     def partial(self, text: str) -> str:
         """Mask text that is still being written, and hold back an ending that may become a secret."""
+        if not text:
+            return text
         text = self(text)
         starts = (
             start

@@ -16,6 +16,8 @@ def call_text(tool: str, arguments: Json) -> str:
 
 
 def spelled_out(text: str) -> str:
+    if text.isprintable():
+        return text
     hidden = ("Cc", "Cf", "Zl", "Zp")
     return "".join(f"\\u{ord(c):04x}" if unicodedata.category(c) in hidden else c for c in text)
 

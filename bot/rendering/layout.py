@@ -61,7 +61,7 @@ def lay_out(reply: Reply, limits: MessageLimits) -> list[MessageLayout]:
 def split_text(text: str, max_length: int, length: Callable[[str], int] = len) -> Iterator[str]:
     """Split plain text into pieces of at most this length, after a line or a word where possible."""
     piece, used = "", 0
-    for chunk in BREAK_POINT.findall(text):
+    for chunk in [text] if length(text) <= max_length else BREAK_POINT.findall(text):
         if used + length(chunk) > max_length:
             if piece.strip():
                 yield piece

@@ -53,3 +53,6 @@ class Channel(Table):
     `context_messages`. Slack has its own history, so nothing is kept there."""
     keep_days: float = Field(7, ge=0.01, le=365)
     """How long a message that `keep_messages` kept can be read."""
+
+
+DEFAULT_CHANNEL = Channel()

@@ -20,7 +20,7 @@ from bot.core.reply import TraceLevel
 from bot.settings.access import Access, Role
 from bot.settings.agent import AgentSettings
 from bot.settings.alerts import Alerts
-from bot.settings.channels import Channel, Replies
+from bot.settings.channels import DEFAULT_CHANNEL, Channel, Replies
 from bot.settings.conversation import ConversationSettings
 from bot.settings.embeddings import EmbeddingsSettings
 from bot.settings.files import FilesSettings
@@ -194,7 +194,7 @@ class Settings(Table):
 
     def channel(self, channel_id: str) -> Channel:
         """Return a channel's own settings, or the defaults if it has no table."""
-        return self.channels.get(channel_id) or Channel()
+        return self.channels.get(channel_id, DEFAULT_CHANNEL)
 
     def fixed_language(self, channel_id: str) -> str | None:
         return self.channel(channel_id).language or self.replies.language

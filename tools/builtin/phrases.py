@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 
 NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
 COMMON = {
@@ -18,5 +19,10 @@ def rewrite(text: str, phrases: Mapping[str, str]) -> str:
     text = " ".join(text.split())
     # Twice, since quotes may stand inside a question or around it.
     for phrase, plain in (*COMMON.items(), *COMMON.items(), *phrases.items()):
-        text = re.sub(phrase, plain, text, flags=re.IGNORECASE)
+        text = _pattern(phrase).sub(plain, text)
     return text
+
+
+@cache
+def _pattern(phrase: str) -> re.Pattern[str]:
+    return re.compile(phrase, re.IGNORECASE)

@@ -76,8 +76,8 @@ class Situation:
 async def _channel_name(run: Run) -> str:
     """Return "" if the platform will not say, or is slow. That is remembered too, so it costs once."""
     with suppress(PlatformError, TimeoutError):
-        info = run.platform.channel_info(run.message.place.channel_id, check_members=False)
-        return (await asyncio.wait_for(info, LOOKUP_SECONDS)).name
+        async with asyncio.timeout(LOOKUP_SECONDS):
+            return (await run.platform.channel_info(run.message.place.channel_id, check_members=False)).name
     return ""
 
 
