@@ -1,5 +1,6 @@
 """The short chaos run, and proof that its counts can rise."""
 
+import time
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -168,3 +169,9 @@ def test_old_settings_after_a_reload_are_a_fault(tmp_path):
     for number, (sent, settings) in enumerate([(4, 0), (6, 1), (6, 0)]):
         reloads.check(process, Question(number, SLACK, sent, sent), f"settings-{settings}")
     assert reloads.faults == ["question 2 got the old settings 0"]
+
+
+def test_a_slack_message_late_in_a_run_bears_its_own_time(tmp_path):
+    slack, now = Chaos(tmp_path, seed=1).rig.slack, int(time.time())
+    slack.epoch -= 600
+    assert float(slack.stamp()) >= now

@@ -93,6 +93,11 @@ class ChaoticSlack(Chaotic, SlowSlack):
         super().__init__(chaos)
         self.app.router.add_route("*", "/{port}/api/{method}", self.api)
 
+    def stamp(self):
+        """Follow the clock, as Slack does. Otherwise every write would count as stale after five minutes."""
+        self.epoch = int(time.time())
+        return super().stamp()
+
 
 class ChaoticTelegram(Chaotic, SlowTelegram):
     SENDS = ("sendMessage", "sendDocument")
