@@ -26,7 +26,7 @@ class Session(Stored):
 
 
 class Sessions:
-    """A token works only for the `site` that it was made for, such as https://example.com/ponder."""
+    """Stores links and sessions. A token works only for its own `site`, such as https://example.com."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

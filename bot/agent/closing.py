@@ -28,7 +28,7 @@ def findings_of(entries: Sequence[Entry]) -> dict[str, Step]:
 def closing_state(
     agent_input: AgentInput, findings: Mapping[str, Step], last: Turn, result_characters: int
 ) -> AgentState:
-    """Return a state with no tools and no calls to imitate, in which even a model in a loop answers."""
+    """Return a state with the findings as text and no tools, so that even a model that repeats answers."""
     results = {call: shorten_middle(_result(step), result_characters) for call, step in findings.items()}
     share = min(1, agent_input.result_tokens / sum(map(estimate_tokens, results.values())))
     excerpts = [

@@ -89,10 +89,10 @@ class Probe:
         return StepOutcome.OBSERVED
 
     async def save_result(self, call: Call, seen: Observation) -> None:
-        """Its one result is too short to be saved."""
+        """Save nothing, since the probe's one result is too short to need it."""
 
     def draft(self, read: ReadDraft) -> None:
-        """Nobody watches these replies being written."""
+        """Show nothing, since nobody watches these replies being written."""
 
     def model_slot(self) -> AbstractAsyncContextManager[None]:
         return nullcontext()

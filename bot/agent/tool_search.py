@@ -85,7 +85,7 @@ def _spaced(text: str) -> str:
 
 
 def _terms(text: str) -> frozenset[str]:
-    """A word such as `GitHub` counts both whole and in its parts."""
+    """Return a text's terms. A word such as `GitHub` counts both whole and in its parts."""
     return terms_of(f"{text} {_spaced(text)}")
 
 

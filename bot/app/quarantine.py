@@ -14,7 +14,7 @@ from bot.journal.writer import RunJournal
 from bot.queue.lanes import Lease
 
 SUSPECT_CRASHES, ALONE_CRASHES, TRIAL_CRASHES = 2, 3, 5
-MAX_CRASHES = 20  # A run may take the worker down with the child, and must not do so for ever.
+MAX_CRASHES = 20  # After this many it is set aside untried, since its trial may kill the worker too.
 
 Verdict = Literal["finished", "died", "not started", "handed back"]
 Trial = Callable[[Lease], Awaitable[Verdict]]

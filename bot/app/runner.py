@@ -34,7 +34,7 @@ from bot.store.scripts import current_rank
 from tools.core.sandbox import current_person
 
 log = logging.getLogger(__name__)
-RANK_SECONDS = 10  # When runs wait for the model, each of a person's ranks this much later than the last.
+RANK_SECONDS = 10  # In the line for the model, a run counts as this much later for each other of its asker's.
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Open the store and the library without an App, whose imports take longer than a sync with no change."""
+"""Open the store and the library. This does not import the App, so that `ponder knowledge` starts quickly."""
 
 import asyncio
 import logging

@@ -114,7 +114,7 @@ class TakeMessages(Protocol):
     async def __call__(self, *, look: bool) -> bool:
         """Add the asker's waiting messages to the journal, and say whether there were any.
 
-        Without `look`, only those are sure to be noticed that came before the journal's last entry.
+        Unless `look` is set, it may miss a message that came after the journal's last entry.
         """
 
 

@@ -184,7 +184,7 @@ class NotSent(Entry):
 
 
 class Sent(Entry):
-    """A message is out, or a file is settled. A removed progress message has no id, nor do some files."""
+    """A message was posted, or a file was sent or given up. After a deletion, `message` is empty."""
 
     kind: Literal["sent"] = "sent"
     slot: str

@@ -78,8 +78,8 @@ class Burst(Record):
     """How a message may be one of several that were sent as one question."""
 
     kind: str  # This is a word of the adapter's choosing.
-    takes: tuple[str, ...]  # A message of one of these kinds joins it, if it comes next
-    seconds: float  # and within this time, which the question therefore waits.
+    takes: tuple[str, ...]  # The next message joins it if it has one of these kinds.
+    seconds: float  # The question waits this long for that message.
     sent_at: float
 
 

@@ -70,8 +70,8 @@ class Capabilities:
     reads_channels: bool = False  # `read_channel` works.
     group_prefix: str | None = None  # The ids of user groups start with this.
     command_sign: str = "/"  # `/help` writes commands with this.
-    help_tips: tuple[str, ...] = ()  # These phrases in Markdown end the help,
-    rating_tip: str = ""  # and this one if answers can be rated.
+    help_tips: tuple[str, ...] = ()  # These phrases in Markdown end the help.
+    rating_tip: str = ""  # This phrase follows them if answers can be rated.
 
 
 class PlatformError(Exception):

@@ -1,4 +1,4 @@
-"""A reply, before any platform has had its way with it."""
+"""A reply as the bot makes it, before a platform renders it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -54,7 +54,7 @@ class ReplySender:
         return sent_message(self._journal, progress_slot(self._journal.round))
 
     async def deliver(self, name: str, place: Place, reply: Reply) -> bool:
-        """Send what has not been sent of a reply. False: the platform will never take it."""
+        """Send what has not been sent of a reply. Return False if the platform will never take it."""
         render = self._platform.render
         parts = await asyncio.to_thread(render, reply) if len(reply.text) > LONG else render(reply)
         self._is_suspect = bool(self._journal.crashes)

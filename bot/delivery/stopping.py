@@ -12,7 +12,7 @@ async def deliver_unless_stopped(
 ) -> bool:
     """Return False if somebody stopped the delivery, on this worker or on one that was lost."""
     if journal.last(Delivery, done=True):
-        await deliver()  # It sends only what a late worker has spoilt.
+        await deliver()  # It sends a part again only if a worker that had lost the run overwrote it.
         return True
     if journal.last(Stopped):
         return False

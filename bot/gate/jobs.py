@@ -40,7 +40,7 @@ class JobCalls:
     settings: Settings
 
     async def needs_no_checks(self, run: Run, call: Call) -> bool:
-        """Tell whether the call is a job that has started or ended. One that waited passes the gate again."""
+        """Tell whether the call is a job that has started or ended. One that only waited is checked again."""
         if run.journal.last(ToolStarted, call=call.id, job=True):
             return True
         job = await self.find(run, call) if run.journal.last(JobSuspended, call=call.id) else None

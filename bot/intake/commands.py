@@ -14,7 +14,7 @@ COMMAND = re.compile(r"([/!]?)([A-Za-z][\w-]*)(?:\s+(.*))?", re.DOTALL)
 # These commands stand for a question, a shortcut to a tool, a mistyped command, a refusal and a button.
 ASK, RUN, UNKNOWN, NOTICE, CLICK = "ask", "run", "unknown", "notice", "click"
 
-# A command waits behind the conversation's questions, its typed reads or its typed writes, or nothing.
+# This names a command's lane: that of the conversation's questions, typed reads or typed writes, or its own.
 Order = Literal["conversation", "typed", "writes", "none"]
 
 
@@ -24,12 +24,12 @@ class CommandSpec:
     description: str = ""  # A command without one cannot be typed.
     usage: str = ""
     order: Order = "none"
-    slashless_arguments: str | None = None  # After `/ponder`, other words than these make it a question.
+    slashless_arguments: str | None = None  # After `/ponder NAME`, words that do not match are a question.
     needs_mention: bool = True  # Without one, it is talk among people in a thread or a group.
     is_heard_in_any_thread: bool = False  # With no mention, it counts even where the bot has no history yet.
     rate_limited: bool = True
     works_when_full: bool = False  # A full Redis takes it all the same, since it makes room or stops harm.
-    # The sender must be let in, or is only identified, or is not even looked up.
+    # `allowed` turns strangers away, `identified` only looks the sender up, and `anybody` does neither.
     access: Literal["allowed", "identified", "anybody"] = "allowed"
     is_task: bool = False  # It can be stopped, scheduled and followed up, and `ponder trace` lists it.
     is_question: bool = False  # Further messages can join it, and an edit of its words asks it again.

@@ -18,8 +18,9 @@ KEEP_SECONDS = 600
 
 
 class Cancellations:
-    """A request goes into the journal, for a run that has not begun, and into a set, for one that is running.
+    """Records the requests to stop, and cancels this worker's runs that have one.
 
+    A request goes into the journal, for a run that has not begun, and into a set, for one that is running.
     Workers poll the set, because they would miss a published message while reconnecting.
     """
 

@@ -62,7 +62,7 @@ async def restart_scan(store: Store) -> None:
 
 
 class RunLists:
-    """A list may name runs whose journals have expired or been erased."""
+    """Reads and fills the lists of runs. A list may name runs whose journals have expired or been erased."""
 
     def __init__(self, store: Store, seconds: int, index: RunIndex) -> None:
         self._store, self._seconds, self._index = store, seconds, index

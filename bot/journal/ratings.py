@@ -76,7 +76,7 @@ def can_be_rated(journal: JournalView) -> bool:
 
 
 class Ratings:
-    """A run has one rating from each person, and they expire with its journal."""
+    """Stores ratings. A run has one from each person, and they expire with its journal."""
 
     def __init__(self, store: Store, retention_days: float) -> None:
         self._store, self._seconds = store, int(retention_days * DAY) + 1

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 class Command(CommandSpec):
     # It gets the run and the arguments. A string is the Markdown of an answer that changes nothing.
     handler: Callable[[Run, str], Awaitable[Outcome | str]]
-    is_quiet: Callable[[JournalView], bool] = lambda journal: False  # A run of which it holds gets no reply.
+    is_quiet: Callable[[JournalView], bool] = lambda journal: False  # If it is true, the run gets no reply.
 
 
 @dataclass(frozen=True)
