@@ -165,7 +165,7 @@ def _was_approved(journal: JournalView, call: str) -> bool:
 
 
 def _failed_for_good(run: Run, step: Step) -> bool:
-    """Say whether the last call of a lasting write, such as `schedule`, failed. Nobody would notice in time."""
+    """Say whether the last call of a lasting write, such as `schedule`, failed, which is easy to miss."""
     if step.ok or not (tool := run.all_tools.get(step.tool)) or not tool.is_lasting:
         return False
     return step == [it for it in run.journal.steps if it.tool == step.tool][-1]
