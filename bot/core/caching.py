@@ -7,7 +7,8 @@ from typing import Generic, TypeVar
 
 from cachetools import TTLCache
 
-from bot.core.retry import consume_exception, on_platform_wait
+from bot.core.retry import on_platform_wait
+from bot.core.tasks import consume_exception
 
 T = TypeVar("T")
 SLOW_SECONDS = 5  # A look-up that takes longer is waiting for its platform, and cannot tell its callers.

@@ -15,7 +15,8 @@ from bot.core.i18n import localize
 from bot.core.messages import Place
 from bot.core.platform import MAY_REPEAT, BadContent, Platform, PlatformError, RenderedMessage, Unavailable
 from bot.core.reply import Reply
-from bot.core.retry import finish_briefly, retry
+from bot.core.retry import retry
+from bot.core.tasks import finish_briefly
 from bot.delivery.attempts import attempting, is_in_doubt
 from bot.delivery.editing import MessageEditor
 from bot.delivery.late import recorded_if_lease_lost

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from bot.core.entries import FileReceipt, Sending, Sent, StagedFile
 from bot.core.messages import Place
 from bot.core.platform import Platform, PlatformError, Unavailable, Upload, WrongPlace
-from bot.core.retry import finish_briefly, retry
+from bot.core.retry import retry
+from bot.core.tasks import finish_briefly
 from bot.delivery.attempts import attempting, is_in_doubt
 from bot.delivery.late import recorded_if_lease_lost
 from bot.delivery.rate_limiter import RateLimiter

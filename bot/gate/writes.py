@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from bot.core.agent_io import StepOutcome
 from bot.core.i18n import phrase
-from bot.core.retry import consume_exception
 from bot.core.steps import Call, Observation
 from bot.core.suspensions import JobSuspended
+from bot.core.tasks import consume_exception
 from bot.intake.admission import Intake, run_id
 from bot.journal.cancellations import Cancellations
 from bot.journal.storage import Journals

@@ -6,8 +6,8 @@ from collections.abc import Coroutine, Sequence
 from typing import TypeVar
 
 from bot.core.entries import Stopped
-from bot.core.retry import wait_briefly
 from bot.core.steps import stamped
+from bot.core.tasks import wait_briefly
 from bot.journal.storage import append_command
 from bot.store import keys
 from bot.store.connection import Store

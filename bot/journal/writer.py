@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Iterable
 
 from bot.core.entries import Joined, LabelsInherited
-from bot.core.retry import consume_exception
 from bot.core.secrets import MIN_KEY_LENGTH, Mask
 from bot.core.steps import Entry, ToolModelUsage, Turn, stamped
+from bot.core.tasks import consume_exception
 from bot.journal.spending import channel_of
 from bot.journal.storage import append_command
 from bot.journal.usage import UsageLedger
