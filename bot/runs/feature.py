@@ -4,7 +4,7 @@ import logging
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar, cast
 
 from bot.core.agent_io import Excerpt
 from bot.core.findings import Check
@@ -15,11 +15,13 @@ from bot.intake.commands import CommandSpec, CommandTable
 from bot.journal.view import JournalView
 from bot.queue.engine import QueueTask
 from bot.runs.outcome import Outcome
-from bot.runs.run import Read, Run
+from bot.runs.run import Run
 from bot.store.dump import Items
 from ponderbot.definition import Tool
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
+Read = Callable[[Run], Awaitable[T]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +37,11 @@ class Question:
     nearby: Sequence[str] = ()  # the texts of its thread, quotes and files, and of the last exchange
     asked_at: datetime | None = None  # This is in the asker's time zone.
     room: int = 4000  # The prompt has this many tokens for a long text that a feature adds.
+    prefetched: Mapping[Read[Any], Any] = field(default_factory=dict)
+
+    async def fetch(self, run: Run, read: Read[T]) -> T:
+        """Return the result of one of `Feature.prefetch`. If it was not read ahead, read it now."""
+        return cast(T, self.prefetched[read]) if read in self.prefetched else await read(run)
 
 
 @dataclass(frozen=True)
@@ -70,7 +77,7 @@ class Feature:
     # A table in the settings brings these, whatever `tools.enabled` says.
     standing_tools: Sequence[Tool] = ()
     context: Callable[[Run, Question], Awaitable[PromptContext]] | None = None
-    # These are read in one round trip with the history, and `context` gets their results from `run.fetch`.
+    # These are read in one round trip with the history, and `context` gets them from `Question.fetch`.
     prefetch: Sequence[Read[Any]] = ()
     # It names those of `tools` that have nothing to work on just now, and is asked before each model call.
     idle_tools: Callable[[Run], Awaitable[Collection[str]]] | None = None

@@ -1,9 +1,7 @@
 """One run, as a feature's handler sees it."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar, cast
 
 from bot.access.audience import Audience
 from bot.access.people import Person
@@ -23,9 +21,6 @@ from bot.journal.writer import RunJournal
 from bot.settings.channels import Channel
 from ponderbot.definition import Tool
 
-T = TypeVar("T")
-Read = Callable[["Run"], Awaitable[T]]
-
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
@@ -41,7 +36,6 @@ class Run:
     mask: Mask
     rank: float  # When runs wait for the model, the lowest goes first.
     takes_ratings: bool = False
-    _prefetched: dict[Read[Any], Any] = field(default_factory=dict)
 
     @property
     def id(self) -> str:
@@ -79,13 +73,6 @@ class Run:
     def built_in_tools(self) -> set[str]:
         """These of the asker's tools are Ponder's. A user's own `sql` knows nothing of the files."""
         return {tool.name for tool in self.tools if not tool.group}
-
-    async def prefetch(self, read: Read[Any]) -> None:
-        self._prefetched[read] = await read(self)
-
-    async def fetch(self, read: Read[T]) -> T:
-        """Return what was prefetched, once. Otherwise read it now."""
-        return cast(T, self._prefetched.pop(read)) if read in self._prefetched else await read(self)
 
     async def visible_files(self) -> list[StoredFile]:
         """Return the conversation's files that the asker's roles and the audience allow."""

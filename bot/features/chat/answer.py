@@ -95,8 +95,11 @@ class Answerer:
             self.features.take_message(run, text),
         )
         # Side by side, all these reads share one round trip to Redis.
-        ahead = asyncio.gather(run.files.list(), *map(run.prefetch, self.features.prefetches))
-        (conversation, zone, usage, model_notes, is_taken), _ = await asyncio.gather(reading, ahead)
+        reads = self.features.prefetches
+        ahead = asyncio.gather(run.files.list(), *(read(run) for read in reads))
+        (conversation, zone, usage, model_notes, is_taken), (_, *results) = await asyncio.gather(
+            reading, ahead
+        )
         if is_taken:
             raise Taken
         window = await self.model.agent_of(run.journal).context_tokens()
@@ -112,7 +115,8 @@ class Answerer:
         history, summary = await visible_past(run, found.history, conversation.summary)
         context = replace(found, history=history, notes=[*model_notes, *found.notes])
         asked_at = datetime.fromtimestamp(run.journal.received.at, zone)
-        question = Question(context.text, _nearby(context), asked_at, budgets.context)
+        prefetched = dict(zip(reads, results, strict=True))
+        question = Question(context.text, _nearby(context), asked_at, budgets.context, prefetched)
         return Briefing(
             context=context,
             stored_history=found.history,

@@ -23,7 +23,7 @@ def history_feature(archive: Archive, people: People) -> Feature:
         return await lookup.search(query) if query.strip("*") else await lookup.timeline()
 
     async def context(run: Run, question: Question) -> PromptContext:
-        is_offered = SEARCH_HISTORY in run.tools_here and await run.fetch(archive.has_runs)
+        is_offered = SEARCH_HISTORY in run.tools_here and await question.fetch(run, archive.has_runs)
         return PromptContext(idle_tools=[] if is_offered else [SEARCH_HISTORY])
 
     return Feature(

@@ -5,8 +5,8 @@ from bot.core.i18n import ENGLISH, using_language
 from bot.core.wording import call_text
 from bot.features.jobs.cards import status_text
 from bot.jobs.job import Job, JobRequest
-from bot.runs.feature import PromptContext, Question
-from bot.runs.run import Read, Run
+from bot.runs.feature import PromptContext, Question, Read
+from bot.runs.run import Run
 from tools.core.text import shorten
 
 MAX_JOBS = 5
@@ -17,7 +17,7 @@ OPEN_JOBS = (
 
 
 async def open_jobs(read: Read[list[Job]], run: Run, question: Question) -> PromptContext:
-    here = [job for job in await run.fetch(read) if _is_here(run, job.request)]
+    here = [job for job in await question.fetch(run, read) if _is_here(run, job.request)]
     described = [_describe(run, job) for job in here if job.request.run != run.id][-MAX_JOBS:]
     return PromptContext(notes=[run.mask("\n".join([OPEN_JOBS, *described]))] if described else [])
 

@@ -99,7 +99,8 @@ class Memory:
         )
 
     async def context(self, run: Run, question: Question) -> PromptContext:
-        own, taught = await run.fetch(self._own_facts), await run.fetch(self._channel_facts)
+        own = await question.fetch(run, self._own_facts)
+        taught = await question.fetch(run, self._channel_facts)
         known = sorted([*own, *taught], key=lambda fact: fact.at)
         lines = [f"{it.name}: {it.text}" if _is_from_another(it, run) else it.text for it in known]
         if len(lines) > MAX_RANKED_AT_ONCE:
