@@ -1,6 +1,5 @@
 """Search the audit log. A viewer gets a call's arguments only where they could read its run."""
 
-from collections.abc import Iterable
 from contextlib import aclosing
 from dataclasses import dataclass
 from datetime import datetime
@@ -27,15 +26,18 @@ class AuditFilter:
     outcome: str = ""
 
     def matches(self, entry: Json) -> bool:
-        fields = {
-            name: (entry.get(name), entry.get("by") if name == "person" else None) for name in vars(self)
-        }
-        return all(_matches_any(wanted, fields[name]) for name, wanted in vars(self).items() if wanted)
+        return (
+            _matches_any(self.person, entry.get("person"), entry.get("by"))
+            and _matches_any(self.place, entry.get("place"))
+            and _matches_any(self.tool, entry.get("tool"))
+            and _matches_any(self.outcome, entry.get("outcome"))
+        )
 
 
-def _matches_any(wanted: str, values: Iterable[str | None]) -> bool:
+def _matches_any(wanted: str, *values: str | None) -> bool:
     """Compare without regard to letter case, and let an id match without its platform's prefix."""
-    return any(f":{value}".casefold().endswith(f":{wanted.strip().casefold()}") for value in values if value)
+    ending = f":{wanted.strip().casefold()}"
+    return not wanted or any(f":{value}".casefold().endswith(ending) for value in values if value)
 
 
 @dataclass(frozen=True)

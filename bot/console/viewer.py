@@ -37,7 +37,7 @@ class Reader(Protocol):
     def id(self) -> str: ...
 
     async def scope(self) -> RunScope | None:
-        """Return the runs that their lists have, or None for all."""
+        """Return which runs their lists may show, or None for all."""
 
     async def may_read(self, person: str, place: Place) -> bool:
         """Say whether they may read what this person asked for in this place."""
@@ -123,7 +123,7 @@ class Viewer:
         return not place.private and bool(await self.overseen([place.channel_id]))
 
     async def audience_in(self, place: Place) -> Audience:
-        """Return the audience of a reply to them alone there. A place that they have left opens nothing."""
+        """Return the audience of a private reply to them there, or that of their DM if they have left it."""
         if place.private or not await self.places([place.channel_id]):
             return self.audience
         person, sources = await self._person_in(place.channel_id), self.app.settings.guarded_sources

@@ -28,7 +28,7 @@ class Backend(Protocol):
 
 
 class RedisBackend:
-    """A conversation's chunks are one hash, which expires with its history."""
+    """Keeps a conversation's chunks in one hash, which expires with its history."""
 
     def __init__(self, store: Store, retention_milliseconds: int) -> None:
         self._store, self._redis, self._life = store, store.binary, retention_milliseconds

@@ -89,9 +89,9 @@ class ConversationFiles:
         )
         async with self._lock:
             await self._load()
-            giving_way = self._giving_way(file)
+            evicted = self._files_to_evict(file)
             await self._storage.make_room(_stored_bytes(file), self._message.sender, self._lease.run)
-            return await self._add(PreparedFile(file, prepared.chunks), giving_way)
+            return await self._add(PreparedFile(file, prepared.chunks), evicted)
 
     async def save_untrusted(self, name: str, text: str, source: str = "") -> bool:
         """Keep outside text that a prompt shows only in part, and say whether there was room."""
@@ -153,7 +153,7 @@ class ConversationFiles:
         except FileRefused as error:
             log.warning("An earlier attachment stays where it is for now: %s", error)
 
-    def _giving_way(self, new: StoredFile) -> Files:
+    def _files_to_evict(self, new: StoredFile) -> Files:
         """Choose the oldest files that must go for a new one to fit. Those of this run stay."""
         kept = [file for file in (self._files or {}).values() if file.name != new.name]
         older = [file for file in kept if file.run != new.run]
@@ -173,7 +173,7 @@ class ConversationFiles:
         return going
 
     async def _add(
-        self, prepared: PreparedFile, giving_way: Files, more: Sequence[RedisCommand] = ()
+        self, prepared: PreparedFile, evicted: Files, more: Sequence[RedisCommand] = ()
     ) -> StoredFile:
         assert self._files is not None
         file = with_free_table_names(prepared.file, self._files.values())
@@ -185,7 +185,7 @@ class ConversationFiles:
         await self._storage.put(entry, prepared.chunks)
         # The store is asked which file has the name, since another run may have taken it meanwhile.
         replaced = parse_record(StoredFile, await self._storage.store.do("HGET", index, file.name))
-        gone = [*giving_way, *filter(None, [replaced])]
+        gone = [*evicted, *filter(None, [replaced])]
         if not await self._write(
             *(("HDEL", index, old.name) for old in gone),
             *(check_command(old.blob.id) for old in gone),

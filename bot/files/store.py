@@ -80,7 +80,7 @@ class FileStore:
         while sum((shares := await self.ledger.bytes_by_person()).values()) + size > budget:
             # One question's files cannot push out everybody else's.
             people = [person] if shares.get(person, 0) + size > budget * FAIR_SHARE else list(shares)
-            victim = await self._next_to_give_way(people, run) if size <= budget else None
+            victim = await self._next_to_evict(people, run) if size <= budget else None
             if not victim or not await self.remove(victim):
                 raise FileRefused(
                     phrase(
@@ -128,7 +128,7 @@ class FileStore:
         wanted = (self.settings.store_megabytes or DEFAULT_REDIS_MEGABYTES) * MEGABYTE
         return min(wanted, await self._redis.max_bytes())
 
-    async def _next_to_give_way(self, people: Sequence[str], run: str) -> LedgerEntry | None:
+    async def _next_to_evict(self, people: Sequence[str], run: str) -> LedgerEntry | None:
         for person in people:
             for entry in await self.ledger.of_person(person, MAX_FILES + 1):
                 if entry.run != run:

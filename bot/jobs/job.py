@@ -46,7 +46,7 @@ class Job(Record):
     launched: bool = False  # A worker has started a supervisor for it.
     started: float | None = None  # The supervisor took it then.
     last_lines: str = ""
-    silent_seconds: float = 0  # Nobody has vouched for it for this long, while somebody was listening.
+    silent_seconds: float = 0  # It has given no sign of life for this long, while workers were looking.
     cancelled_by: str = ""
     cancelled_by_name: str = ""
     outcome: JobOutcome | None = None

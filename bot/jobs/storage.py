@@ -110,11 +110,11 @@ class Jobs:
         await self._change(id_, *(("HSET", PREFIX + id_, name, value) for name, value in fields.items()))
 
     async def touch(self, id_: str) -> None:
-        """Vouch for a job that has no supervisor yet."""
+        """Note a sign of life for a job that has no supervisor yet, so that it does not count as lost."""
         await self.store.script(TOUCH, PREFIX + id_)
 
     async def report(self, id_: str, supervisor: str, last_lines: str = "") -> str | None:
-        """Claim a job or vouch for it. Return who has cancelled it, or None if it is another's."""
+        """Claim a job, or note that it lives. Return who cancelled it, or None if another has claimed it."""
         answer: str | None = await self.store.script(
             REPORT, PREFIX + id_, supervisor, last_lines, KEEP_SECONDS
         )

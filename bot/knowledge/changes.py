@@ -20,7 +20,10 @@ class Changes(NamedTuple):
 
 
 class ChangeLog:
-    """An entry's id is a time, so a Redis that was flushed or restored never has a later cursor's entry."""
+    """A stream of changed names. A reader's cursor is the id of the last entry that it has read.
+
+    Ids are times, so a Redis that was flushed or restored lacks that entry, and the reader starts over.
+    """
 
     def __init__(self, store: Store, key: str) -> None:
         self._store, self.key = store, key

@@ -1,4 +1,4 @@
-"""The documents in Redis. This is the truth, of which each process's index is a copy."""
+"""Store the documents in Redis. Each process's search index is a copy of them."""
 
 import asyncio
 import json

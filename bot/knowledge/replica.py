@@ -22,7 +22,7 @@ DEEPER = 20  # If too few documents hold those, the search goes this many times 
 
 
 class Replica:
-    """One thread does all the work on the indexes, so a search never sees half a change."""
+    """The keyword and vector indexes. One thread works on them, so a search never sees half a change."""
 
     def __init__(self, library: Library, model: str | None) -> None:
         self._library, self._stored_vectors, self._model = library, Vectors(library), model

@@ -64,7 +64,7 @@ class AlertThreads:
         await run.sender.rewrite(run.message.place, thread.root, reply)
 
     def _continues(self, run: Run, thread: AlertThread, notification: Notification) -> bool:
-        """Say whether this is more of the thread's firing, or a flap of alerts that the thread knows."""
+        """Say whether a notification belongs in this thread: its firing goes on, or soon fires again."""
         if thread.channel_id != run.message.place.channel_id:
             return False
         if not _fires_anew(thread, notification):

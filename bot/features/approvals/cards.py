@@ -21,7 +21,7 @@ DENY = "deny"
 
 @dataclass(frozen=True)
 class Cards:
-    """The SuspensionHandler of approvals."""
+    """Posts and settles the cards, as the SuspensionHandler of approvals."""
 
     audit: AuditLog
     suspensions: Suspensions

@@ -7,7 +7,7 @@ from bot.runs.run import Run
 
 
 class LoopJournal:
-    """A turn that answers or only reads shares the write that follows it: the run's end, or a tool's start.
+    """Saves a round trip by storing a turn that answers or only reads with the write that follows it.
 
     Any other is stored at once, since a card, a job or an audit entry may come before the next write.
     """

@@ -23,7 +23,7 @@ PICTURE_TOKENS = 1000  # This is rough, since providers count pictures in differ
 
 
 def recent(history: Sequence[Exchange], tokens: int) -> list[File]:
-    """Choose the latest pictures within the limits. None is from before a run that had to do without."""
+    """Choose the latest pictures within the limits, back to the last run whose images the model refused."""
     exchanges = takewhile(lambda exchange: not exchange.images_dropped, reversed(history[-MAX_TURNS:]))
     files = {file.id: file for exchange in exchanges for file in reversed(exchange.pictures)}
     chosen, room = [], MAX_BYTES

@@ -92,7 +92,7 @@ def _latest_lines(posts: Sequence[QuotedMessage], mask: Mask, now: datetime, tok
 
 
 def _asked_at(run: Run, history: Sequence[Exchange]) -> float | None:
-    """Return the time of the mention. A thread that began with one keeps its context, which is not stored."""
+    """Return the time of the mention that asked this or began its thread, or None if there was none."""
     message = run.message
     if message.origin != "person" or message.place.private:
         return None

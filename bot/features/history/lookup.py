@@ -70,7 +70,7 @@ class Lookup:
     async def _describe(
         self, journals: Sequence[JournalView], *, query: str = "", whole: bool = False, results: bool = False
     ) -> list[str]:
-        """Describe the runs, and give the call's result the roles and the distrust of what is shown."""
+        """Describe the runs. The call's result takes on their roles, and is outside text if any is."""
         context, run = self.context, self.context.run
         clearances = await run.audience.clearances(label for it in journals for label in it.labels)
         names = await self._names(journals)

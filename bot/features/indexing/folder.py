@@ -100,7 +100,7 @@ class Folder:
         check_count(len(self._files))
 
     def _follow(self, link: os.DirEntry[str], path: str) -> str | None:
-        """Return where a link leads, if that is a wanted file in this folder, or how Kubernetes mounts it."""
+        """Return a link's target if that is a wanted file in this folder, or a Kubernetes mount of it."""
         real = os.path.realpath(link.path)
         if not real.startswith(self._real_root) or not os.path.exists(link.path):  # noqa: PTH110
             return None

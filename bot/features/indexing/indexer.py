@@ -45,7 +45,10 @@ class Indexer:
         unless_since: float = math.inf,
         full: bool = False,
     ) -> Report | None:
-        """Sync a source, and return None if that was done since a time, or is being done and none waits."""
+        """Sync a source, or return None if it was synced after `unless_since`.
+
+        If another process is syncing it, call `on_wait` and wait. Without `on_wait`, return None.
+        """
         async with holding(self._library.store, name, on_wait) as fence:
             if not fence or (state := await self.ledger.state(name)).synced_at > unless_since:
                 return None

@@ -76,7 +76,7 @@ class Sync:
         return {path: stamps.get(path, "") for path in self._versions | self._problems}
 
     def _compare(self, listing: Listing, known: Mapping[str, str]) -> tuple[list[str], list[str]]:
-        """Return the items to fetch and the paths to remove. If room runs out, updates have come first."""
+        """Return the items to fetch and the paths to remove. Updates come first, since room may run out."""
         listed = {self._clean(path): path for path in listing.stamps}
         stale = [it for it, path in listed.items() if listing.stamps[path] != (known.get(it) or None)]
         stale.sort(key=lambda path: (path not in self._versions, path))

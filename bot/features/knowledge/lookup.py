@@ -44,7 +44,7 @@ async def _open(library: Library, scope: Scope, ids: Sequence[str]) -> list[Docu
 
 
 def _candidates(name: str, ids: Sequence[str]) -> list[list[str]]:
-    """Return the ids that equal the name, those that end with it, and those that do but for an ending."""
+    """Return the ids that equal the name, those that end with it, and those that do with any extension."""
     paths, stem = {id: f"/{_normalize(id)}" for id in ids}, ENDING.sub("", name)
     return [
         [id for id, path in paths.items() if path == f"/{name}"],

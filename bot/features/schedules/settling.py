@@ -51,7 +51,7 @@ class Settler:
             await self._tell_somewhere(run, schedule)
 
     async def tell_in_person(self, run: Run) -> None:
-        """Tell somebody who writes in private of the pauses that could not be told to them before."""
+        """Tell the asker, in their DM, of their paused schedules whose notice could not be posted."""
         for schedule in await self.schedules.untold(run.asker.id):
             await self._tell(run, schedule, run.message.place)
 
