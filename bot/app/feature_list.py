@@ -183,5 +183,4 @@ def _knowledge(parts: Parts) -> Feature:
         parts.model,
         parts.settings.agent.result_characters,
         synced=SyncLedger(parts.library).synced,
-        has_vectors=bool(parts.searcher.embedder),
     ).feature()

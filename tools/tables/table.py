@@ -19,7 +19,6 @@ class Table:
 class QueryResult:
     columns: tuple[str, ...]
     rows: list[tuple[Any, ...]]
-    notes: tuple[str, ...] = ()  # These are the notes of the tables that were read.
 
 
 @dataclass(frozen=True)

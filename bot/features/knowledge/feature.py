@@ -51,7 +51,6 @@ class Knowledge:
     model: SharedModel
     result_characters: int
     synced: Callable[[], Awaitable[Collection[str]]]  # It names the sources whose first sync has ended.
-    has_vectors: bool
 
     def feature(self) -> Feature:
         if not self.sources:
@@ -85,7 +84,7 @@ class Knowledge:
         hits = await self.searcher.search(query, scope.labels, count, per_document=HITS_PER_DOCUMENT)
         turn = run.journal.last(Turn)
         is_unasked = bool(turn and turn.calls[0].id == FIRST_SEARCH)
-        if is_unasked and not (self.has_vectors or is_on_topic(hits, query)):
+        if is_unasked and not (self.searcher.embedder or is_on_topic(hits, query)):
             hits = []
         notices = await self._notices(context, scope)
         hits = hits_that_fit(hits, self.result_characters - len(notices), tokens)
