@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from bot.console.viewer import Viewer
 from bot.core.messages import Place
 from bot.core.roles import combine_roles
-from bot.core.suspensions import ApprovalRequested
 from bot.core.wording import call_text
 from bot.features.schedules.storage import Schedules
 from bot.features.schedules.wording import describe
@@ -38,11 +37,9 @@ def _listing(viewer: Viewer, items: Sequence[Item], total: int) -> Listing:
 
 async def approvals(viewer: Viewer) -> Listing:
     """List the open cards. Who sees one depends on the place of its run, and not on where it was posted."""
-    app, items, total = viewer.app, [], 0
-    async for journal, request in app.suspensions.open():
-        if not isinstance(request, ApprovalRequested):
-            continue
-        message, total = journal.message, total + 1
+    app, items = viewer.app, []
+    for journal, request in (found := await app.suspensions.approvals()):
+        message = journal.message
         if await viewer.may_read(message.sender, message.place):
             is_open = (await viewer.sight(journal)).has_content
             calls = "\n".join(call_text(it.tool, app.mask.within(it.arguments)) for it in request.calls)
@@ -57,7 +54,7 @@ async def approvals(viewer: Viewer) -> Listing:
                 run="" if request.is_proposal else journal.run,
             )
             items.append(item)
-    return _listing(viewer, items, total)
+    return _listing(viewer, items, len(found))
 
 
 async def jobs(viewer: Viewer) -> Listing:

@@ -47,6 +47,9 @@ class Suspensions:
             else:
                 await self._store.do("ZREM", self._key, run)
 
+    async def approvals(self) -> list[tuple[JournalView, ApprovalRequested]]:
+        return [(journal, it) async for journal, it in self.open() if isinstance(it, ApprovalRequested)]
+
     async def of_person(self, person: str) -> list[tuple[JournalView, Suspended]]:
         return await self._open_among(person_list(person))
 

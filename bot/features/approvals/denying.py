@@ -20,11 +20,8 @@ async def deny(decisions: Decisions, run: Run, text: str) -> str:
     message, place = run.message, run.message.place
     if chosen := run.journal.last(CardChosen):  # The worker was lost, perhaps after the decision.
         return await _deny_chosen(decisions, run, chosen)
-    here = [
-        (journal, request)
-        async for journal, request in decisions.suspensions.open()
-        if isinstance(request, ApprovalRequested) and request.place.channel_id == place.channel_id
-    ]
+    everywhere = await decisions.suspensions.approvals()
+    here = [(journal, it) for journal, it in everywhere if it.place.channel_id == place.channel_id]
     tag, *rest = text.split(None, 1) or [""]
     if cards := [card for card in here if _tag(card) == tag]:
         text = "".join(rest)

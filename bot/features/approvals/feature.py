@@ -48,9 +48,7 @@ def approvals_feature(decisions: Decisions, proposals: Proposals) -> Feature:
 async def list_open(suspensions: Suspensions, run: Run, arguments: str) -> str:
     """List the cards in this place. A DM also lists the sender's own, from anywhere."""
     here, lines, elsewhere = run.message.place, [], 0
-    async for journal, request in suspensions.open():
-        if not isinstance(request, ApprovalRequested):
-            continue
+    for journal, request in await suspensions.approvals():
         terms = escape_markdown(_terms(request))
         is_own = here.private and journal.message.sender == run.asker.id
         if request.place.channel_id == here.channel_id or is_own:
