@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
+from functools import partial
 
 from bot.access.people import People
 from bot.conversations.history import withhold
@@ -46,35 +47,14 @@ class Control:
     files: FileStore
 
     def feature(self) -> Feature:
-        stop = phrase("Stop what I am doing for you")
+        about_stop = phrase("Stop what I am doing for you")
+        command = partial(Command, destructive=True, works_when_full=True)
+        reset = partial(command, order="conversation", handler=self.reset)
         return Feature(
             commands=[
-                Command(
-                    "stop",
-                    stop,
-                    needs_mention=False,
-                    rate_limited=False,
-                    destructive=True,
-                    works_when_full=True,
-                    handler=self.stop,
-                ),
-                Command(
-                    "reset",
-                    phrase("Start this conversation afresh"),
-                    order="conversation",
-                    destructive=True,
-                    works_when_full=True,
-                    details=ABOUT_RESET,
-                    handler=self.reset,
-                ),
-                Command(
-                    "new",
-                    phrase("The same as /reset"),
-                    order="conversation",
-                    destructive=True,
-                    works_when_full=True,
-                    handler=self.reset,
-                ),
+                command("stop", about_stop, needs_mention=False, rate_limited=False, handler=self.stop),
+                reset("reset", phrase("Start this conversation afresh"), details=ABOUT_RESET),
+                reset("new", phrase("The same as /reset")),
             ],
             actions={"stop": self.press_stop, "trace": self.press_full_trace},
         )
