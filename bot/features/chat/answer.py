@@ -20,7 +20,7 @@ from bot.features.chat.briefing import Briefing, agent_input, call_environment
 from bot.features.chat.choosing import choose_model
 from bot.features.chat.clearing import ACCESS_LOST, has_lost_access, visible_past
 from bot.features.chat.context import Context, ContextReader
-from bot.features.chat.continuing import CannotContinue, Continuations
+from bot.features.chat.continuing import Continuations
 from bot.features.chat.loop_journal import LoopJournal
 from bot.features.chat.replacing import Replacements
 from bot.features.chat.steering import Steering
@@ -37,14 +37,6 @@ from bot.runs.run import Run
 from bot.settings.schema import Settings
 
 NO_QUESTION = phrase("What would you like to know? Write your question after the command.")
-
-
-class Taken(Exception):
-    """Another feature has dealt with the message, so it gets no reply of its own."""
-
-
-class Unanswerable(Exception):
-    """The question does not reach the model. Its text tells the asker why."""
 
 
 @dataclass(frozen=True)
@@ -74,19 +66,17 @@ class Answerer:
             while True:
                 try:
                     briefing = await self._gather(run, text, continuing=continuing)
-                except CannotContinue as error:
-                    return str(error)
-                except Taken:
-                    return ""
-                except (Unanswerable, ModelError) as error:
+                except ModelError as error:
                     return failed(str(error))
+                if not isinstance(briefing, Briefing):
+                    return briefing
                 outcome = await self._ask(self.model.agent_of(run.journal), run, briefing, progress, steering)
                 if outcome.result is not STEERED:
                     return outcome
                 text = run.journal.received.arguments
 
-    async def _gather(self, run: Run, text: str, *, continuing: bool) -> Briefing:
-        """Read the history, the thread, the files and what other features add."""
+    async def _gather(self, run: Run, text: str, *, continuing: bool) -> Briefing | Outcome | str:
+        """Read all that the model should know, or return the reply if it is not to be asked."""
         reading = asyncio.gather(
             self.conversations.read(run.message.conversation, Budgets.of(self.settings).history_bytes),
             self.time_zones.of(run.asker),
@@ -101,17 +91,19 @@ class Answerer:
             reading, ahead
         )
         if is_taken:
-            raise Taken
+            return ""  # Another feature has dealt with the message.
         window = await self.model.agent_of(run.journal).context_tokens()
         budgets = Budgets.of(self.settings, window)
         if (refusal := usage.refusal(zone)) and not run.journal.last(Turn):
-            raise Unanswerable(refusal)
+            return failed(refusal)
         conversation = await self.replacements.apply(run, conversation)
         if continuing or run.message.continues:
-            text = (await self.continuations.begin(run, conversation.history)).question
+            if isinstance(begun := await self.continuations.begin(run, conversation.history), str):
+                return begun
+            text = begun.question
         found = await self.context_reader.read(run, text, conversation, budgets, zone)
         if not (found.text or found.thread or found.excerpts or found.images or found.history):
-            raise Unanswerable(join_phrases(" ", found.notes) or NO_QUESTION)
+            return failed(join_phrases(" ", found.notes) or NO_QUESTION)
         history, summary = await visible_past(run, found.history, conversation.summary)
         context = replace(found, history=history, notes=[*model_notes, *found.notes])
         asked_at = datetime.fromtimestamp(run.journal.received.at, zone)

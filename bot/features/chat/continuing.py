@@ -24,10 +24,6 @@ ALREADY = phrase("That has been continued already.")
 GONE = phrase("What I found is no longer in this conversation's history. Please ask again.")
 
 
-class CannotContinue(Exception):
-    """There is no question to continue. The text tells the asker why."""
-
-
 @dataclass(frozen=True)
 class Continuations:
     journals: Journals
@@ -52,8 +48,8 @@ class Continuations:
         )
         return await self.intake.ask_again(message, run_id(run.id, "continue"), message.text)
 
-    async def begin(self, run: Run, history: Sequence[Exchange]) -> Continuing:
-        """Take up the stopped question, which only one run can do, or raise CannotContinue.
+    async def begin(self, run: Run, history: Sequence[Exchange]) -> Continuing | str:
+        """Take up the stopped question, which only one run can do, or return the reply that says why not.
 
         Without a button it is the asker's latest. Both runs are in one lane, so nothing comes in between.
         """
@@ -63,9 +59,9 @@ class Continuations:
         wanted = run.message.continues or next(reversed(own), "")
         stopped = await self.journals.read(wanted) if wanted in own else None
         if not (stopped and stopped.can_continue):
-            raise CannotContinue(GONE if run.message.continues else NOTHING_STOPPED)
+            return GONE if run.message.continues else NOTHING_STOPPED
         if stopped.last(Continued):
-            raise CannotContinue("" if run.message.continues else ALREADY)  # A double click needs no reply.
+            return "" if run.message.continues else ALREADY  # A double click needs no reply.
         if retried := stopped.last(Retrying, after_write=True):
             await run.journal.append(retried)  # Its rule about writes holds for the whole question.
         before = stopped.last(Continuing)
