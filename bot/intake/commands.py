@@ -37,6 +37,7 @@ class CommandSpec:
     uses_model: bool = False  # On a busy worker, other commands go first.
     counts_failures: bool = True  # False if its failure is the sender's mistake, and not one of Ponder's.
     destructive: bool = False  # It erases or interrupts something, so a mistyped name never suggests it.
+    in_prompt: bool = True  # False if it repeats another command, or a reply offers it when it is due.
     details: str = ""  # `/help NAME` shows this Markdown below the description.
     # Help and completion offer it only to this role and in such places. Its handler does the refusing.
     role: str = EVERYONE

@@ -29,6 +29,7 @@ def approvals_feature(decisions: Decisions, proposals: Proposals) -> Feature:
                 needs_mention=False,
                 is_heard_in_any_thread=True,
                 destructive=True,
+                in_prompt=False,
                 places="chat",
                 handler=partial(deny, decisions),
             ),

@@ -22,6 +22,7 @@ def chat_feature(answerer: Answerer, summariser: Summariser, conversations: Conv
         is_task=True,
         is_question=True,
         uses_model=True,
+        in_prompt=False,
         handler=answerer.answer,
     )
     go_on = replace(

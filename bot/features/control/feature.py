@@ -54,7 +54,7 @@ class Control:
             commands=[
                 command("stop", about_stop, needs_mention=False, rate_limited=False, handler=self.stop),
                 reset("reset", phrase("Start this conversation afresh"), details=ABOUT_RESET),
-                reset("new", phrase("The same as /reset")),
+                reset("new", phrase("The same as /reset"), in_prompt=False),
             ],
             actions={"stop": self.press_stop, "trace": self.press_full_trace},
         )

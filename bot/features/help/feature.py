@@ -22,12 +22,9 @@ ONE_NAME = r"(?!(?i:me|us)$)\S*"  # `/ponder help me` is a question.
 
 def help_feature(commands: CommandTable[CommandSpec]) -> Feature:
     about, handlers = phrase("Show what I can do, or explain one command"), Help(commands)
-    return Feature(
-        commands=[
-            Command("help", about, phrase("[NAME]"), slashless_arguments=ONE_NAME, handler=handlers.help),
-            Command(UNKNOWN, counts_failures=False, handler=handlers.unknown),
-        ]
-    )
+    usage = phrase("[NAME]")
+    show = Command("help", about, usage, slashless_arguments=ONE_NAME, in_prompt=False, handler=handlers.help)
+    return Feature(commands=[show, Command(UNKNOWN, counts_failures=False, handler=handlers.unknown)])
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from functools import partial
 
 from bot.core.caching import SharedCache
 from bot.core.platform import PlatformError
-from bot.intake.commands import ASK, CommandSpec, CommandTable
+from bot.intake.commands import CommandSpec, CommandTable
 from bot.runs.feature import Feature, PromptContext, Question
 from bot.runs.run import Run
 from ponderbot.definition import EVERYONE
@@ -26,7 +26,6 @@ NAME = "The asker's name is {}."
 LANGUAGE = "Asker's app language: {}."
 ROLES = "Asker's roles: {}."
 COMMANDS = "Commands (see /help): {}."
-UNLISTED = ("help", ASK, "new", "continue", "deny")  # These repeat others, or a reply offers them when due.
 TIME = "(It is {0:%H:%M}, {0.tzinfo}.)"
 STARTED_BY = "(This was started by {}, and nobody is present. Do it now.)"
 ORIGINS = {"schedule": "a schedule", "alert": "an alert"}
@@ -67,9 +66,9 @@ class Situation:
 
     def _abilities(self, run: Run) -> list[str]:
         roles, here = run.asker.roles, (run.message.place, run.platform.capabilities)
-        names = [name for name, it in self.commands.typeable.items() if it.is_offered(roles, *here)]
+        offered = [it for it in self.commands.typeable.values() if it.is_offered(roles, *here)]
         held = ", ".join(sorted(roles - {EVERYONE}))
-        commands = COMMANDS.format(" ".join(name for name in names if name not in UNLISTED))
+        commands = COMMANDS.format(" ".join(it.name for it in offered if it.in_prompt))
         return [ROLES.format(held), commands] if held else [commands]
 
 

@@ -20,6 +20,8 @@ async def test_the_time_stands_before_the_question_so_that_the_system_message_st
     assert not re.search(r"\d\d:\d\d", system)
     for part in f"a private chat on {chat.name.title()}", "asker's name is", '"de', "roles: ops", " retry":
         assert part in system
+    named = re.search(r"Commands \(see /help\): ([\w ]+)", system)[1].split()
+    assert {"reset", "help", "ask", "new", "continue", "deny"}.intersection(named) == {"reset"}
     assert "roles" not in await rig.prompt_for(chat, CAROL)
 
 
