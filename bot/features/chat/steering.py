@@ -24,7 +24,10 @@ class Steering:
     _of_others: set[str] = field(default_factory=set, init=False)
 
     async def take_messages(self, *, look: bool = False) -> bool:
-        """Take what waits, and say whether there was any. Without `look`, go by the journal's last write."""
+        """Join the asker's waiting messages to the question, and say whether there were any.
+
+        Without `look`, the lane is read only if the journal's last write found runs waiting in it.
+        """
         journal, lease = self.run.journal, self.run.journal.lease
         may_take = (self._steers or journal.message.burst) and self._is_plain_question(journal)
         if may_take:
@@ -49,7 +52,7 @@ class Steering:
 
     @property
     def _steers(self) -> bool:
-        """Anonymous senders share one id, so they may be different people."""
+        """Whether further messages join this question. Anonymous ones never do, since they share one id."""
         return self.settings.conversation.busy == "steer" and not self.run.message.anonymous
 
     def _takes(self, later: JournalView) -> bool:
