@@ -15,8 +15,6 @@ import sys
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
-import psutil
-
 from adapters.cli.wiring import adopt
 from adapters.platforms import configured_platforms, settings_schema
 from bot.app.connections import open_app
@@ -110,12 +108,16 @@ async def _watch(child: asyncio.subprocess.Process) -> Verdict:
 
 def _total_memory() -> int:
     """Return the container's limit, past which the kernel may kill the worker too, or else the machine's."""
+    import psutil  # Most workers never try a run apart.
+
     with suppress(OSError, ValueError):
         return min(int(MEMORY_LIMIT.read_text()), psutil.virtual_memory().total)
     return psutil.virtual_memory().total
 
 
 def _memory_of(pid: int) -> int:
+    import psutil
+
     with suppress(psutil.Error):
         return psutil.Process(pid).memory_info().rss
     return 0

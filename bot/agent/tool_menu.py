@@ -1,6 +1,6 @@
 """Choose the tools that a model call is offered, when there are too many to offer all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from bot.agent import instructions
@@ -60,13 +60,13 @@ class ToolMenu:
             self._standing.append(replace(self._search, description=description))
         self._matches: dict[str, list[Tool]] = {}
 
-    def offer(self, turns: Sequence[Sequence[Step]]) -> list[Tool]:
+    def offer(self, turns: Iterable[Sequence[Step]]) -> list[Tool]:
         """Return the tools to offer after these steps, which come turn by turn, the oldest first."""
         if not self._hidden:
             return self._standing
         kept: dict[str, Tool] = {}
         tokens = 0
-        for steps in reversed(turns):
+        for steps in reversed([*turns]):
             new = {
                 tool.name: tool for step in steps for tool in self._found_by(step) if tool.name not in kept
             }

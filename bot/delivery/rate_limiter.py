@@ -69,9 +69,13 @@ class RateLimiter:
         _, full = await self._take([(rate, rate.count) for rate in rates])
         return not full
 
+    def is_spent(self, rates: Sequence[Rate], *, update: bool = False) -> bool:
+        """Tell whether `try_acquire` has just been refused, and so would be again."""
+        return any((_key(rate), update) in self._short for rate in rates)
+
     async def try_acquire(self, rates: Sequence[Rate], *, update: bool = False) -> bool:
         """Count a call that can be left out or put off, if its share of each window has room now."""
-        if any((_key(rate), update) in self._short for rate in rates):
+        if self.is_spent(rates, update=update):
             return False
         share = UPDATE_SHARE if update else 1
         _, full = await self._take([(r, max(1, round(r.count * r.spare_share * share))) for r in rates])

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from bot.core.entries import Crashed
@@ -22,10 +23,12 @@ class Status:
         self.is_available = platform.has_status(self._place)
         self.is_shown = False  # It lasts until the next post in the asker's place.
 
-    async def show(self, activity: str) -> None:
+    async def show(self, read_activity: Callable[[], str]) -> None:
         """Set the status if it has changed or is about to lapse. After a refusal it is not tried again."""
         rates = self._platform.rates(self._place, "status")
-        if activity == self._activity and time.monotonic() < self._renew_at:
+        if self._limiter.is_spent(rates, update=self.is_shown):
+            return
+        if (activity := read_activity()) == self._activity and time.monotonic() < self._renew_at:
             return
         if not await self._limiter.try_acquire(rates, update=self.is_shown):
             return

@@ -69,7 +69,7 @@ class Progress:
         while not await self._ends_within(seconds):
             age = time.monotonic() - began
             if sender.status.is_available and not sender.progress_message:
-                await sender.status.show(self._activity())
+                await sender.status.show(self._activity)
             delay = platform.progress_delay_with_status if sender.status.is_shown else platform.progress_delay
             if age < delay:
                 seconds = min(STATUS_INTERVAL, delay - age)

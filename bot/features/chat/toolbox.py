@@ -1,7 +1,7 @@
 """The agent's Toolbox for one question: it offers tools, sends calls through the gate, and saves results."""
 
 import logging
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
 from bot.agent.tool_menu import ToolMenu
@@ -54,7 +54,8 @@ class GatedToolbox:
         tool = self._run.all_tools.get(call.tool)
         return SavedResult(characters=size) if tool and tool.is_plain_read else None
 
-    def _steps_by_turn(self) -> list[list[Step]]:
+    def _steps_by_turn(self) -> Iterator[list[Step]]:
+        yield from ([step] for step in self._environment.earlier_steps)
         steps = iter(self._run.journal.steps)
-        own = [[next(steps) for _ in turn.calls] for turn in self._run.journal.all(Turn)]
-        return [*([step] for step in self._environment.earlier_steps), *own]
+        for turn in self._run.journal.all(Turn):
+            yield [next(steps) for _ in turn.calls]

@@ -12,7 +12,7 @@ from ponderbot import tool
 @tool
 def loaded() -> str:
     "Say what this process holds."
-    unused = {"click", "cryptography", "numpy", "opentelemetry.sdk.metrics", "pygments", "rich.console"}
+    unused = {"cryptography", "numpy", "opentelemetry.sdk.metrics", "psutil", "pygments", "rich.console"}
     models = sys.modules["chardet.models"].get_enc_index.cache_info().currsize
     return f"unused: {sorted(unused & set(sys.modules))}, models: {models}, end"
 
