@@ -28,7 +28,7 @@ class CrashQuarantine:
 
     @asynccontextmanager
     async def admitting(self, journal: RunJournal) -> AsyncIterator[None]:
-        """Hold a slot until the block ends, or the run begins to wait for its platform."""
+        """Hold a slot until the run is past the step at which it crashed, or waits for its platform."""
         if journal.crashes < SUSPECT_CRASHES:
             yield
             return
@@ -43,6 +43,7 @@ class CrashQuarantine:
         await slots.acquire()
         with ExitStack() as slot:
             slot.callback(slots.release)
+            journal.on_step = slot.close
             on_platform_wait.set(give_way)
             await journal.lease.set_idle(False)
             yield

@@ -1,11 +1,11 @@
 """Append to the journal of a run that this worker holds."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from bot.core.entries import Joined, LabelsInherited
 from bot.core.secrets import MIN_KEY_LENGTH, Mask
-from bot.core.steps import Entry, ToolModelUsage, Turn, stamped
+from bot.core.steps import Entry, Observation, ToolModelUsage, Turn, stamped
 from bot.core.tasks import consume_exception
 from bot.journal.spending import channel_of
 from bot.journal.storage import append_command
@@ -21,6 +21,7 @@ class RunJournal(JournalView):
     def __init__(self, lease: Lease, mask: Mask, ledger: UsageLedger) -> None:
         super().__init__(lease.run, lease.journal)
         self.lease, self._mask, self._ledger = lease, mask, ledger
+        self.on_step: Callable[[], object] = lambda: None  # A model's turn or a tool's result has come.
         self._deferred: list[RedisCommand] = []
         self._timer: asyncio.TimerHandle | None = None
         self._writing: asyncio.Task[None] | None = None
@@ -78,4 +79,6 @@ class RunJournal(JournalView):
         if isinstance(entry, Joined):
             self._add_to_question([entry.message])
         self.entries.append(entry)
+        if isinstance(entry, Turn | Observation):
+            self.on_step()
         return commands

@@ -15,7 +15,7 @@ from bot.core.platform import Rate, Unavailable
 from bot.core.retry import retry
 from bot.queue.lanes import LeaseLost
 from tests.faults.harness import QUEUE, eventually, journals, on_record, take_over
-from tests.rig import ALICE, ledger_command
+from tests.rig import ALICE, BOB, ledger_command
 from tests.standins.base import until
 from tests.standins.model import call, say
 
@@ -155,3 +155,17 @@ async def test_a_retried_run_keeps_its_slot_until_it_waits_for_its_platform(rig,
     await until(lambda: "last" in admitted, "the last run's turn")
     runs["last"].cancel()
     is_known.set()
+
+
+async def test_a_retried_run_gives_up_its_slot_after_one_step(rig, slack):
+    await rig.start("[limits]\ndrain_seconds = 0.01")
+    rig.model.by_count = True
+    for person in (ALICE, BOB):
+        steps = say("Never.", 600), call("calculator", expression="6*7"), say("Never.", 600)
+        await slack.dm(person, rig.model.script(*steps))
+    await until(lambda: len(rig.model.received) == 2, "both model calls")
+    await rig.stop()
+    for run in await rig.redis.keys("ponder:run:*"):
+        await rig.redis.rpush(run, *[Crashed().dump()] * ALONE_CRASHES)
+    await rig.start()
+    await on_record(rig, "observation", 2)
