@@ -35,13 +35,14 @@ class History:
         self.bot_id, self.bot_user, self.url = identity["bot_id"], identity["user_id"], identity["url"]
         self.bot_name = identity["user"]
 
-    async def find(self, place: Place, mark: str, since: float) -> str | None:
+    async def find(self, place: Place, mark: str, since: float, besides: str = "") -> str | None:
         """Return our message with this mark, or the one that shares the file with this id."""
         oldest = f"{max(since - MAX_CLOCK_SKEW, 0):.6f}"
         try:
             async for page in self._pages(place, oldest=oldest):
                 for found in page["messages"]:
-                    if mark in (self._mark_of(found), *(file.get("id") for file in found.get("files", ()))):
+                    marks = self._mark_of(found), *(file.get("id") for file in found.get("files", ()))
+                    if mark in marks and found["ts"] != besides:
                         return str(found["ts"])
         except SlackError:
             pass  # The bot is no member, or lacks a scope, so there is no way to tell.

@@ -131,6 +131,9 @@ class SlackPlatform(Platform):
     async def find(self, place: Place, mark: str, since: float) -> str | None:
         return await self.history.find(place, mark, since)
 
+    async def find_copy(self, place: Place, mark: str, since: float, original: str) -> str | None:
+        return await self.history.find(place, mark, since, besides=original)
+
     async def stage_file(self, file: Upload) -> str:
         return await self.uploads.stage(file)
 

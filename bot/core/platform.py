@@ -144,6 +144,10 @@ class Platform(Protocol):
         """Return the id of the message with this mark, or None if there is none or no way to tell."""
         return None
 
+    async def find_copy(self, place: Place, mark: str, since: float, original: str) -> str | None:
+        """Return the id of another message with the same mark as this one, if the platform can tell."""
+        return None
+
     async def send_ephemeral(self, message: Message, text: str) -> None:
         """Answer a message or click with a short plain text, for its sender alone where possible."""
 

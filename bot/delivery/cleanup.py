@@ -8,6 +8,7 @@ import logging
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from bot.core.entries import Sending, Sent
 from bot.core.i18n import localize, phrase
@@ -19,7 +20,7 @@ from bot.core.retry import retry
 from bot.delivery.editing import MessageEditor
 from bot.delivery.late import late_messages
 from bot.delivery.rate_limiter import RateLimiter
-from bot.delivery.slots import CLOCK_SKEW, progress_slot, sent_message, slot_of, slot_states
+from bot.delivery.slots import CLOCK_SKEW, mark, progress_slot, sent_message, slot_of, slot_states
 from bot.journal.view import JournalView
 from bot.journal.writer import RunJournal
 from bot.queue.engine import Queue
@@ -37,6 +38,7 @@ class StaleMessage(Stored):
     mark: str = ""
     since: float = 0
     replies: tuple[str, ...] = ()  # The mark may lead to one of these, which must stay.
+    original: str = ""  # If this is set, the message to remove is a copy of that one.
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,16 @@ class MessageCleaner:
                 await journal.lease.write(strike_off)
             else:  # If it put progress over the reply, the reply is now sent again.
                 await journal.append(late, strike_off)
+                await self._remove_copy(journal, place, late)
+
+    async def _remove_copy(self, journal: RunJournal, place: Place, late: Sent) -> None:
+        """Look for the post of a second worker, whose id may have been lost with it or with the response."""
+        tries = [it for it in journal.all(Sending) if it.slot == late.slot]
+        if len(tries) > 1 and late.form != "progress" and not late.file:
+            marked, since = mark(journal, late.slot), tries[0].at - CLOCK_SKEW
+            await self._remove_later(
+                StaleMessage(place=place, mark=marked, since=since, original=late.message)
+            )
 
     async def delete_task(self, stored: str) -> None:
         """Delete a message however long that takes. If the platform refuses, take its buttons away."""
@@ -75,7 +87,8 @@ class MessageCleaner:
         place = stale.place
         if not (platform := self.platforms.get(place.platform)):
             return log.error("This worker has no token for %s, so a message there stays", place.channel_id)
-        found = None if stale.id else await retry(lambda: platform.find(place, stale.mark, stale.since))
+        find = partial(platform.find_copy, original=stale.original) if stale.original else platform.find
+        found = None if stale.id else await retry(lambda: find(place, stale.mark, stale.since))
         if not (message := stale.id or found) or message in stale.replies:
             return None
 
@@ -108,8 +121,8 @@ def _progress_messages(journal: JournalView) -> Iterator[tuple[str, StaleMessage
     known, place = slot_states(journal), journal.message.place
     for slot in map(progress_slot, range(journal.round + 1)):
         if isinstance(state := known.get(slot), Sending):
-            mark, since = f"{journal.run}-{state.slot}", state.at - CLOCK_SKEW
+            marked, since = f"{journal.run}-{state.slot}", state.at - CLOCK_SKEW
             replies = tuple(sent.message for sent in journal.all(Sent) if sent.form != "progress")
-            yield slot, StaleMessage(place=place, mark=mark, since=since, replies=replies)
+            yield slot, StaleMessage(place=place, mark=marked, since=since, replies=replies)
         elif state and (message := sent_message(journal, slot)):
             yield slot, StaleMessage(place=place, id=message)

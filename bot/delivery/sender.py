@@ -167,7 +167,9 @@ class ReplySender:
             async with self._calling():
                 found = await self._platform.find(place, mark(self._journal, slot), since)
             if found:
-                await self._journal.append(sent := Sent(slot=slot, message=found, form=state.form or form))
+                sent = Sent(slot=slot, message=found, form=state.form or form)
+                async with recorded_if_lease_lost(self._journal.lease, place, sent):
+                    await self._journal.append(sent)
                 return sent.form
         try:
             async with self._limiter.limited(self._platform.rates(place, "post")), self._calling():

@@ -92,11 +92,11 @@ async def on_record(rig, kind, count=1):
     await eventually(found)
 
 
-async def take_over(rig):
+async def take_over(rig, name="successor"):
     """As after a lease, except that the former owner misses its cancellation."""
     ((lane, ticket),) = (await rig.redis.hgetall(QUEUE + "tickets")).items()
     queue, crashed = rig.app.queue, Crashed().dump()
-    _, renewed = await queue.lanes.apply("begin", lane, "successor", ticket, keys.journal(""), crashed)
+    _, renewed = await queue.lanes.apply("begin", lane, name, ticket, keys.journal(""), crashed)
     await queue.add("turn", renewed, lane, renewed)
 
 

@@ -5,7 +5,7 @@ from itertools import repeat, takewhile
 
 import pytest
 
-from tests.faults.harness import journals, on_record, take_over
+from tests.faults.harness import eventually, journals, on_record, take_over
 from tests.rig import ALICE, ledger_command
 from tests.standins.base import until
 from tests.standins.model import Step, held, say
@@ -109,3 +109,44 @@ async def test_its_post_that_lands_after_the_successors_is_deleted(rig, chat, pr
     await until(lambda: any("delete" in method for _, method in chat.calls), "a deletion")
     await rig.settled()
     assert chat.posts == [post]
+
+
+async def post_on_its_way(rig, slack):
+    """Hold a reply on its way, and return the event that lets it land."""
+    arrival = slack.delay(slack.POST)
+    await slack.dm(ALICE, rig.model.script(say("Once.")))
+    await until(lambda: not slack.delays[slack.POST], "the post")
+    return arrival
+
+
+async def test_its_late_post_is_deleted_although_the_response_is_lost(rig, slack, progress_after):
+    progress_after(600)
+    await rig.start()
+    arrival = await post_on_its_way(rig, slack)
+    await take_over(rig)
+    await on_record(rig, "sent")
+    slack.faults[slack.POST].append("drop")
+    arrival.set()
+    await until(lambda: slack.deleted, "a deletion")
+    await rig.settled()
+    assert [post.shown for post in slack.posts] == ["Once."]
+
+
+async def test_its_late_post_replaces_one_that_its_successor_never_recorded(rig, slack, progress_after):
+    progress_after(600)
+    await rig.start()
+    first = await post_on_its_way(rig, slack)
+    second = slack.delay(slack.POST)
+    await take_over(rig)
+    await until(lambda: not slack.delays[slack.POST], "the successor's post")
+    slack.faults[slack.POST].append("drop")
+    look_up = slack.delay("conversations.history")
+    second.set()
+    await until(lambda: not slack.delays["conversations.history"], "the successor's look-up")
+    first.set()
+    await eventually(lambda: rig.redis.keys("ponder:live:late:*"))
+    await take_over(rig, "third")
+    await until(lambda: slack.deleted, "a deletion")
+    look_up.set()
+    await rig.settled()
+    assert [post.shown for post in slack.posts] == ["Once."]
