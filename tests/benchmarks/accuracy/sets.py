@@ -13,15 +13,18 @@ from ponderbot.definition import Tool
 from tests.benchmarks.accuracy.chains import (
     airline,
     almanac,
+    archive,
     builds,
     clinic,
     directory,
     hosting,
     museum,
+    parcels,
     railway,
     school,
     shop,
     sports,
+    vineyard,
     wiki,
 )
 from tools.builtin.calculator import calculator
@@ -53,6 +56,9 @@ CHAIN_TOOLS = {
     "school": [school.find_pupil, school.class_details, school.find_teacher],
     "airline": [airline.ticket, airline.flight_status, airline.fleet],
     "wiki": [wiki.wiki],
+    "parcels": [parcels.track_parcel, parcels.courier_info, parcels.van_info],
+    "vineyard": [vineyard.wine, vineyard.plot, vineyard.grower],
+    "archive": [archive.search_archive],
 }
 
 
