@@ -1,6 +1,7 @@
 """Build the part of a prompt that is the same for every question."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from bot.agent.prompt import Prompt
@@ -20,9 +21,20 @@ def steady_first(tools: Sequence[Tool]) -> list[Tool]:
     return sorted(tools, key=lambda tool: tool.name in FEATURE_TOOLS)
 
 
-def fixed_start(
-    settings: AgentSettings, kind: type[ToolCallingStrategy], offered: Sequence[Tool], usable: Sequence[Tool]
+def fixed_start(settings: AgentSettings, kind: type[ToolCallingStrategy], state: AgentState) -> Request:
+    """Return the request for an empty question with this run's tools. It begins as real ones do."""
+    return _request(settings, kind, state, NO_INPUT)
+
+
+def dated_start(settings: AgentSettings, kind: type[ToolCallingStrategy], state: AgentState) -> Request:
+    """Return the fixed start with this run's date and situation. It too holds nobody's words."""
+    given = state.agent_input
+    dated = replace(NO_INPUT, now=given.now, instructions=given.instructions, situation=given.situation)
+    return _request(settings, kind, state, dated)
+
+
+def _request(
+    settings: AgentSettings, kind: type[ToolCallingStrategy], state: AgentState, given: AgentInput
 ) -> Request:
-    """Return the request for an empty question. It begins as real ones do, and holds nobody's words."""
-    strategy = kind(AgentState(NO_INPUT, offered, usable_tools=usable))
+    strategy = kind(AgentState(given, state.tools, usable_tools=state.usable_tools))
     return strategy.request(Prompt(settings, strategy).messages())

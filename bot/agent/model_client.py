@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from bot.agent.fixed_start import fixed_start, steady_first
+from bot.agent.fixed_start import NO_INPUT, dated_start, fixed_start, steady_first
 from bot.agent.parsing.draft import Draft
 from bot.agent.parsing.turns import parse_turn, request_text, usage_of
 from bot.agent.prompt import Prompt
@@ -73,17 +73,22 @@ class ModelClient:
             return await self.endpoint.complete(request, ignore_deltas, deadline)
 
     async def warm_up(self, offered: Sequence[Tool], usable: Sequence[Tool]) -> None:
+        if not self._prompts:
+            return
         protocol = await self.protocol() if offered else "native"
+        state = AgentState(NO_INPUT, steady_first(offered), usable_tools=usable)
         for kind in reversed(stages_of(protocol)):  # The first stage's start is then left in the server.
-            async with self._start_cached(kind, steady_first(offered), usable):
+            async with self._prompts.holding(fixed_start(self._settings, kind, state)):
                 pass
 
     def _start_cached(
-        self, kind: type[ToolCallingStrategy], offered: Sequence[Tool], usable: Sequence[Tool]
+        self, kind: type[ToolCallingStrategy], state: AgentState
     ) -> AbstractAsyncContextManager[None]:
         if not self._prompts:
             return nullcontext()
-        return self._prompts.holding(fixed_start(self._settings, kind, offered, usable))
+        return self._prompts.holding(
+            fixed_start(self._settings, kind, state), dated_start(self._settings, kind, state)
+        )
 
     async def turn(self, state: AgentState, show: ShowDraft, deadline: float) -> Turn:
         preferred = await self.protocol() if state.tools else "native"
@@ -101,7 +106,7 @@ class ModelClient:
             request = strategy.request(prompt.messages())
             draft = Draft(show, strategy.known_tools, strategy.text_is_answer)
             try:
-                async with self._start_cached(type(strategy), state.tools, state.usable_tools):
+                async with self._start_cached(type(strategy), state):
                     completion = await self.endpoint.complete(request, draft.restart, deadline)
                 usage += usage_of(request, completion)
                 if await self._may_have_lost_tools(request, completion):

@@ -7,8 +7,11 @@ from bot.llm.wire import Request
 
 
 class PromptCache(Protocol):
-    def holding(self, start: Request | None) -> AbstractAsyncContextManager[None]:
+    def holding(
+        self, start: Request | None, dated: Request | None = None
+    ) -> AbstractAsyncContextManager[None]:
         """Reserve the server for one request, once it has read this start. Raises ModelError.
 
-        The start may be kept on disk, so it must hold nothing of any conversation.
+        `dated` is the same start with what lasts for a day. Both may be kept on disk, so they must hold
+        nothing that anybody has said.
         """

@@ -11,7 +11,7 @@ import signal
 import sys
 import tempfile
 import threading
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from typing import IO, Any
 
@@ -49,7 +49,9 @@ class Child:
 
 
 @asynccontextmanager
-async def start_child(module: str, arguments: Json) -> AsyncIterator[Child]:
+async def start_child(
+    module: str, arguments: Json, environment: Mapping[str, str] | None = None
+) -> AsyncIterator[Child]:
     """Start a module that calls `run_as_child`, and kill it when the block is left."""
     with tempfile.TemporaryFile() as errors:  # It has no name, since an error may quote a conversation.
         process = await asyncio.create_subprocess_exec(
@@ -57,6 +59,7 @@ async def start_child(module: str, arguments: Json) -> AsyncIterator[Child]:
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=errors,
+            env=environment,
             start_new_session=True,  # Ctrl-C must stop a run, and not the server.
         )
         assert process.stdin

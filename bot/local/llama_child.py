@@ -1,6 +1,5 @@
 """The process that is llama.cpp's server. See `llama_server.py`."""
 
-import os
 import threading
 from typing import Any
 
@@ -14,9 +13,6 @@ GUESSED_TOKENS = 3  # With the one that is known, they fill the CPU kernels' fou
 
 
 def serve(report: Report, llama: Json, weights: str, threads: int, options: Json) -> None:
-    os.environ["GGML_NO_BACKTRACE"] = "1"  # Otherwise a crash starts a debugger, which buries its cause.
-    # By default a thread spins for milliseconds when it waits, which crawls if anything else needs a core.
-    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     package = LlamaPackage(**llama).load()
     params = package.CommonParams()
     params.model.path, params.verbosity = weights, ERRORS_ONLY

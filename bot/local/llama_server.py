@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -15,6 +16,13 @@ from bot.local.machine import usable_cores
 from tools.core.config import SettingsError
 
 BATCH_TOKENS = 128  # Between batches, the server reports progress and notices that a request was given up.
+ENVIRONMENT = {
+    "GGML_NO_BACKTRACE": "1",  # Otherwise a crash starts a debugger, which buries its cause.
+    # By default a thread spins for milliseconds when it waits, which crawls if anything else needs a core.
+    "GOMP_SPINCOUNT": "3000",
+    # The weights load faster into huge pages, which many Linux systems give only to a program that asks.
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+}
 
 
 @dataclass(frozen=True)
@@ -44,7 +52,8 @@ async def llama_server(model: LocalModel, llama: LlamaPackage, weights: Path) ->
         "slot_save_path": f"{saved_prompts}/",
     }
     arguments = {"llama": llama.model_dump(), "weights": str(weights), "threads": usable_cores()}
-    async with start_child("bot.local.llama_child", arguments | {"options": options}) as child:
+    environment = ENVIRONMENT | os.environ
+    async with start_child("bot.local.llama_child", arguments | {"options": options}, environment) as child:
         if not (started := await child.next_event()):
             raise SettingsError(
                 f"llama.cpp could not load the model ({child.cause_of_end()}). "

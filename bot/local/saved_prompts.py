@@ -1,6 +1,8 @@
 """Keeps what llama.cpp has read of a prompt's fixed start on disk, so that no later command reads it again.
 
 The server has one slot. It reuses as much of the slot as agrees with a request, token by token.
+A file's name has five parts, so that the nearest file can be found by a prefix: the server's identity, the
+prompt's first two messages, its fixed start, that start with the date and the situation, and a checksum.
 """
 
 import asyncio
@@ -9,7 +11,7 @@ import json
 import logging
 import os
 import zlib
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from pathlib import Path
 from uuid import uuid4
@@ -23,7 +25,7 @@ from bot.local.progress import SetupProgress
 from ponderbot.types import Json
 
 log = logging.getLogger(__name__)
-MAX_BYTES = 600_000_000
+MAX_BYTES = 1_000_000_000
 
 
 class SavedPrompts:
@@ -33,19 +35,19 @@ class SavedPrompts:
         self._server, self._http, self._progress = server, http, progress
         self._folder, self._prefix = server.saved_prompts, server.identity[:16]
         self._lock = asyncio.Lock()
-        self._in_slot: str | None = None
+        self._in_slot = ""  # This is the name of the start that the slot holds.
 
     @asynccontextmanager
-    async def holding(self, start: Request | None) -> AsyncIterator[None]:
+    async def holding(self, start: Request | None, dated: Request | None = None) -> AsyncIterator[None]:
         async with self._lock:
             self._check_running()
             if start:
                 try:
-                    await self._load(start)
+                    await self._load(start, dated)
                 except (httpx.HTTPError, OSError) as error:  # The request itself can still do the reading.
                     log.warning("The start of the prompt could not be kept: %s", type(error).__name__)
             else:
-                self._in_slot = None
+                self._in_slot = ""
             try:
                 yield
             except ModelError:
@@ -57,48 +59,53 @@ class SavedPrompts:
             cause = self._server.child.cause_of_end()
             raise ModelError(f"The local model has stopped ({cause}): run the command again.")
 
-    async def _load(self, start: Request) -> None:
-        tools = [{"type": "function", "function": tool} for tool in start.tools]
-        body = {"messages": start.messages} | ({"tools": tools} if tools else {})
+    async def _load(self, start: Request, dated: Request | None) -> None:
         family = f"{self._prefix}-{_digest(start.messages[:2])}"
-        name = f"{family}-{_digest(body)}"
-        if name == self._in_slot:
+        fixed = f"{family}-{_digest(_body(start))}"
+        name = f"{fixed}-{_digest(_body(dated or start))}"
+        if await self._restore(name if dated else fixed):
             return
-        was_related, self._in_slot = (self._in_slot or "").startswith(family), None
-        if await self._restore(name):
-            self._in_slot = name
-            return
-        if not was_related:  # A start that opens with the same two messages has most of its tokens in common.
-            await self._restore(family)
-        count = await self._read(body)
+        if await self._restore(fixed):  # Only a few words differ, so nobody needs to see progress.
+            count = await self._read(dated or start, lambda share: None)
+        else:
+            await self._restore(family)  # It has the same examples, which are most of the tokens.
+            with self._progress.stage("Reading the instructions (once)") as advance:
+                count = await self._read(dated or start, advance)
         self._in_slot = name
-        await self._save(name, count)
+        await self._save(name, count, replaces=[*self._folder.glob(f"{fixed}-*")])
 
-    async def _restore(self, name: str) -> bool:
-        """Fill the slot from the latest file whose name begins so, and return whether there was one."""
-        if not (path := await asyncio.to_thread(_find_intact, self._folder, name)):
-            return False
-        return (await self._http.post("/slots/0?action=restore", json={"filename": path.name})).is_success
+    async def _restore(self, prefix: str) -> bool:
+        """Have the slot hold the latest start whose name begins so, and return whether there is one."""
+        if self._in_slot.startswith(prefix):
+            return True
+        if path := await asyncio.to_thread(_find_intact, self._folder, prefix):
+            self._in_slot = ""
+            if (await self._http.post("/slots/0?action=restore", json={"filename": path.name})).is_success:
+                self._in_slot = path.stem
+                return True
+        return False
 
-    async def _read(self, body: Json) -> int:
+    async def _read(self, start: Request, advance: Callable[[float], None]) -> int:
         """Make the server read the prompt, and return its number of tokens."""
-        text = (await self._post("/apply-template", body))["prompt"]
+        self._in_slot = ""
+        text = (await self._post("/apply-template", _body(start)))["prompt"]
         tokens = (await self._post("/tokenize", {"content": text, "add_special": True}))["tokens"]
         request = {"prompt": tokens, "n_predict": 0, "stream": True, "return_progress": True}
-        with self._progress.stage("Reading the instructions (once)") as advance:
-            async with self._http.stream("POST", "/completion", json=request) as response:
-                async for line in response.raise_for_status().aiter_lines():
-                    event = json.loads(line.removeprefix("data:")) if line.startswith("data:") else {}
-                    if counts := event.get("prompt_progress"):
-                        advance(counts["processed"] / counts["total"])
+        async with self._http.stream("POST", "/completion", json=request) as response:
+            async for line in response.raise_for_status().aiter_lines():
+                event = json.loads(line.removeprefix("data:")) if line.startswith("data:") else {}
+                if counts := event.get("prompt_progress"):
+                    advance(counts["processed"] / counts["total"])
         return len(tokens)
 
-    async def _save(self, name: str, count: int) -> None:
+    async def _save(self, name: str, count: int, replaces: Iterable[Path]) -> None:
         unfinished = self._folder / f"{uuid4().hex}.part"
         try:
             saved = await self._post("/slots/0?action=save", {"filename": unfinished.name})
             if saved["n_saved"] == count:
                 checksum = await asyncio.to_thread(_checksum, unfinished)
+                for path in replaces:
+                    path.unlink(missing_ok=True)
                 unfinished.replace(self._folder / f"{name}-{checksum}.bin")
         finally:
             unfinished.unlink(missing_ok=True)
@@ -107,6 +114,11 @@ class SavedPrompts:
     async def _post(self, path: str, body: Json) -> Json:
         reply: Json = (await self._http.post(path, json=body)).raise_for_status().json()
         return reply
+
+
+def _body(start: Request) -> Json:
+    tools = [{"type": "function", "function": tool} for tool in start.tools]
+    return {"messages": start.messages} | ({"tools": tools} if tools else {})
 
 
 def _digest(value: object) -> str:

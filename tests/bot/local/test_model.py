@@ -105,6 +105,31 @@ async def test_a_changed_start_is_read_from_the_saved_one_with_the_same_examples
     assert shown.stages[READING][0] > 0.8
 
 
+async def test_the_date_is_read_once_a_day_and_takes_the_place_of_the_day_before(installed, shown):
+    def start(day):
+        return [*messages(RULES, "Example"), {"role": "user", "content": f"{day}. " * 30}]
+
+    async def tokens_read(day):
+        shown.stages.clear()
+        async with local_model(ModelSettings(), None, shown) as (local, prompts), httpx.AsyncClient() as http:
+            async with prompts.holding(Request(start("No day"))):
+                pass
+            key = {"Authorization": f"Bearer {local.api_key.get_secret_value()}"}
+            body = {"messages": start(day), "max_tokens": 1, "grammar": "root ::= [a-z]"}
+            async with prompts.holding(Request(start("No day")), Request(start(day))):
+                reply = await http.post(f"{local.base_url}/chat/completions", json=body, headers=key)
+        return reply.json()["timings"]["prompt_n"]
+
+    assert await tokens_read("Monday") < 10
+    [monday] = saved(installed)
+    written = monday.stat().st_ino
+    assert await tokens_read("Monday") < 10
+    assert [path.stat().st_ino for path in saved(installed)] == [written]
+    assert await tokens_read("Tuesday") < 10
+    [tuesday] = saved(installed)
+    assert (tuesday != monday, READING in shown.stages) == (True, False)
+
+
 async def test_a_start_that_is_damaged_or_of_other_weights_is_read_again(installed, shown):
     async def reads():
         async with started(shown) as ask:
@@ -161,9 +186,9 @@ async def test_chat_reads_before_the_question_and_ask_reads_nothing_again(instal
     assert err.decode().splitlines()[0] == "Loading SmolLM3-3B…"
     assert READING not in err.decode()
     assert b'"input_tokens": 0' not in out
-    assert saved(installed) == starts
+    assert len(starts) == len(saved(installed))
 
-    for start in starts:
+    for start in saved(installed):
         start.unlink()
     ask = await asyncio.create_subprocess_exec(*one_core, PONDER, "ask", "--local", "Hi", **options)
     await ask.communicate()
