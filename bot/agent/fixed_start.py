@@ -36,5 +36,5 @@ def dated_start(settings: AgentSettings, kind: type[ToolCallingStrategy], state:
 def _request(
     settings: AgentSettings, kind: type[ToolCallingStrategy], state: AgentState, given: AgentInput
 ) -> Request:
-    strategy = kind(AgentState(given, state.tools, usable_tools=state.usable_tools))
+    strategy = kind(replace(state, agent_input=given, entries=()))
     return strategy.request(Prompt(settings, strategy).messages())

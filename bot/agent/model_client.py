@@ -76,7 +76,8 @@ class ModelClient:
         if not self._prompts:
             return
         protocol = await self.protocol() if offered else "native"
-        state = AgentState(NO_INPUT, steady_first(offered), usable_tools=usable)
+        parameters = (await self.endpoint.info()).parameters
+        state = AgentState(NO_INPUT, steady_first(offered), usable_tools=usable, model_parameters=parameters)
         for kind in reversed(stages_of(protocol)):  # The first stage's start is then left in the server.
             async with self._prompts.holding(fixed_start(self._settings, kind, state)):
                 pass
@@ -98,6 +99,8 @@ class ModelClient:
         last = state.turns[-1] if state.turns else Turn()
         truncation_level, images_dropped, usage = last.truncation_level, last.images_dropped, Usage()
         offered, refused = steady_first(state.tools) if self._prompts else state.tools, self._refused
+        if protocol == "guided":
+            state = replace(state, model_parameters=(await self.endpoint.info()).parameters)
         while True:
             state = replace(state, tools=refused.apply(offered))
             if isinstance(strategy := STRATEGIES[protocol](state), Turn):

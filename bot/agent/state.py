@@ -34,6 +34,7 @@ class AgentState:
     tools: Sequence[Tool]  # those that are offered
     entries: Sequence[Entry] = ()
     usable_tools: Sequence[Tool] = ()  # A call to one of these works too.
+    model_parameters: int | None = None  # This is the model's size, if its server reports it.
 
     @cached_property
     def turns(self) -> list[Turn]:

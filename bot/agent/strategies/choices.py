@@ -7,11 +7,12 @@ from pydantic import AliasPath, BaseModel, Field, ValidationError
 from bot.agent import instructions
 from bot.agent.quoting import quote_untrusted
 from bot.agent.state import AgentState
-from bot.agent.strategies.guided_examples import Answer, FirstChoice, NextChoice
+from bot.agent.strategies.guided_examples import Answer, FirstChoice, NextChoice, Result
 from bot.agent.strategies.schema import call_schemas, compact_json, object_schema
 from bot.core.steps import Call
 from ponderbot.definition import Tool
 from ponderbot.types import Json
+from tools.core.text import paragraphs
 
 # A small model could otherwise ramble until it is cut off.
 SENTENCE = {"type": "string", "maxLength": 240}
@@ -70,9 +71,9 @@ def _language(is_asked: bool) -> Json:
     return {"language": {"type": "string", "maxLength": 20}} if is_asked else {}
 
 
-def first_choice_cue(names: Iterable[str]) -> str:
-    """Name the tools after the question, or the model would look for those of the examples and give up."""
-    return f"{instructions.TOOL_NAMES.format(', '.join([*names, NO_TOOL]))}\n\n{instructions.CHOICE_FORMAT}"
+def first_choice_cue(names: Iterable[str], lists_tools: bool) -> str:
+    listed = instructions.TOOL_NAMES.format(", ".join([*names, NO_TOOL])) if lists_tools else ""
+    return paragraphs(listed, instructions.CHOICE_FORMAT)
 
 
 def format_call(name: str, arguments: Json) -> str:
@@ -83,29 +84,15 @@ def _tool_call(name: str, arguments: Json) -> Json:
     return {"tool": name, "arguments": arguments}
 
 
-def format_example(example: FirstChoice | NextChoice | Answer) -> list[Json]:
-    parts, cue = [instructions.QUESTION_LABEL + example.question], instructions.CHOICE_FORMAT
-    for number, result in enumerate(() if isinstance(example, FirstChoice) else example.results):
-        data = quote_untrusted(result.call, result.text)
-        if number:
-            parts.append(f"{instructions.FOLLOW_UP.format(result.follow_up)}\n{data}")
-        else:
-            parts.insert(0, data)
-    if isinstance(example, Answer):
-        cue, reply = instructions.ANSWER_IN.format(example.language), example.text
-    else:
-        reply = compact_json(_choice(example))
-    if isinstance(example, FirstChoice):
-        cue = first_choice_cue(example.tools.split())
-    return [{"role": "user", "content": "\n\n".join([*parts, cue])}, {"role": "assistant", "content": reply}]
+def format_first_choice(example: FirstChoice, lists_tools: bool) -> list[Json]:
+    action = _tool_call(*example.call) if example.call else {"tool": NO_TOOL}
+    choice = {"about": example.about, "kind": example.kind, "action": action, "language": example.language}
+    cue = first_choice_cue(example.tools.split(), lists_tools)
+    return _exchange((), example.question, cue, compact_json(choice))
 
 
-def _choice(example: FirstChoice | NextChoice) -> Json:
-    action: Json
-    if isinstance(example, FirstChoice):
-        action = _tool_call(*example.call) if example.call else {"tool": NO_TOOL}
-        return {"about": example.about, "kind": example.kind, "action": action, "language": example.language}
-    action = {"answered": not example.follow_up}
+def format_next_choice(example: NextChoice) -> list[Json]:
+    action: Json = {"answered": not example.follow_up}
     if step := example.follow_up:
         action |= {
             "follow_up": step.question,
@@ -113,4 +100,21 @@ def _choice(example: FirstChoice | NextChoice) -> Json:
             "kind": step.kind,
             "tool_call": _tool_call(*step.call),
         }
-    return {"found": example.found, "question_asks_for": example.asks_for, "action": action}
+    choice = {"found": example.found, "question_asks_for": example.asks_for, "action": action}
+    return _exchange(example.results, example.question, instructions.CHOICE_FORMAT, compact_json(choice))
+
+
+def format_answer(example: Answer) -> list[Json]:
+    cue = instructions.ANSWER_IN.format(example.language)
+    return _exchange(example.results, example.question, cue, example.text)
+
+
+def _exchange(results: Sequence[Result], question: str, cue: str, reply: str) -> list[Json]:
+    """Lay an example out as a real prompt is: the first result, the question, and then the follow-ups."""
+    first = (quote_untrusted(it.call, it.text) for it in results[:1])
+    later = (
+        f"{instructions.FOLLOW_UP.format(it.follow_up)}\n{quote_untrusted(it.call, it.text)}"
+        for it in results[1:]
+    )
+    asked = paragraphs(*first, instructions.QUESTION_LABEL + question, *later, cue)
+    return [{"role": "user", "content": asked}, {"role": "assistant", "content": reply}]

@@ -15,8 +15,10 @@ from bot.agent.strategies.choices import (
     NO_TOOL,
     first_choice_cue,
     first_choice_schema,
+    format_answer,
     format_call,
-    format_example,
+    format_first_choice,
+    format_next_choice,
     next_choice_schema,
     parse_details,
     without_blanks,
@@ -45,6 +47,9 @@ MAX_CHOICES = 6
 MAX_FAILURES = 2
 LIKELY_TOOLS = 3
 MIN_RESULT_CHARACTERS = 600
+# Unless the tools are listed after the question, a 3B model looks for those of the examples and gives up.
+# A 1.7B model picks from such a list whatever the question is.
+MIN_PARAMETERS_FOR_TOOL_LIST = 2_500_000_000
 SECOND_TRIES = instructions.STILL_OPEN, instructions.TRY_ANOTHER
 LANGUAGE = re.compile(r"[^\W\d_]{3,20}")
 CHOICE_START = re.compile(r'\{"(about|found|action)":')
@@ -162,9 +167,10 @@ class FirstChoiceStage(ChoiceStage):
 
     def __init__(self, state: AgentState) -> None:
         super().__init__(state)
-        self.examples = [message for example in FIRST_CHOICES for message in format_example(example)]
+        lists_tools = not state.model_parameters or state.model_parameters >= MIN_PARAMETERS_FOR_TOOL_LIST
+        self.examples = [message for it in FIRST_CHOICES for message in format_first_choice(it, lists_tools)]
         self.after_examples += f"\n{instructions.NO_TOOL_NEEDED}"
-        self.after_question = first_choice_cue(self.tools)
+        self.after_question = first_choice_cue(self.tools, lists_tools)
 
     def schema(self) -> Json:
         """Offer the calculator only for a question with figures, or the model would ask it for facts."""
@@ -178,7 +184,7 @@ class NextChoiceStage(ChoiceStage):
 
     def __init__(self, state: AgentState) -> None:
         super().__init__(state)
-        self.examples = [message for example in NEXT_CHOICES for message in format_example(example)]
+        self.examples = [message for example in NEXT_CHOICES for message in format_next_choice(example)]
         if self._correction in SECOND_TRIES:
             self.visible_turns = []  # If it saw its mistake, it would copy it.
             self.after_question = f"{self._correction} {self.after_question}"
@@ -206,7 +212,7 @@ class AnswerStage(Stage):
 
     def __init__(self, state: AgentState) -> None:
         super().__init__(state)
-        self.examples = [message for example in ANSWERS for message in format_example(example)]
+        self.examples = [message for example in ANSWERS for message in format_answer(example)]
         self.after_examples = instructions.EXAMPLES_OVER
         self.after_question = instructions.ANSWER_IN.format(self.language or instructions.SAME_LANGUAGE)
         is_answered = any(turn.answered for turn in state.turns)
