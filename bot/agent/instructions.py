@@ -47,6 +47,8 @@ The result comes back as an Observation. When you can answer:
 {"thought":"what you found","action":{"answer":"your answer"}}"""
 GUIDED_RULES = "Use one tool at a time. Never guess about a name: look it up, and say so if you find nothing."
 GUIDED_ANSWER_STYLE = "Answer briefly. Write out each calculation. Never guess about a name."
+NOT_KNOWN_MARK = "[unknown]"
+MARK_NOT_KNOWN = f"If you cannot give the answer, say so and end with {NOT_KNOWN_MARK}"
 EXAMPLES_OVER = "The examples are over."
 GUIDED_TOOLS = EXAMPLES_OVER + " Your tools are now:\n{}"
 NO_TOOL_NEEDED = (
@@ -84,4 +86,5 @@ UNUSABLE_REPLY = "Your reply could not be used. {}"
 NO_MORE_TOOLS = UNUSABLE_REPLY.format("No more tools can be called.")
 STILL_OPEN = "The results do not answer the question yet."
 TRY_ANOTHER = "If something is still missing, another tool may have it."
+LOOK_AGAIN = "You do not know the answer yet, so look it up."
 GUESSED_VALUES = "Nobody gave these words: {}. Copy each value from the question or a result, or look it up."

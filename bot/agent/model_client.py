@@ -99,8 +99,7 @@ class ModelClient:
         last = state.turns[-1] if state.turns else Turn()
         truncation_level, images_dropped, usage = last.truncation_level, last.images_dropped, Usage()
         offered, refused = steady_first(state.tools) if self._prompts else state.tools, self._refused
-        if protocol == "guided":
-            state = replace(state, model_parameters=(await self.endpoint.info()).parameters)
+        state = replace(state, model_parameters=(await self.endpoint.info()).parameters)
         while True:
             state = replace(state, tools=refused.apply(offered))
             if isinstance(strategy := STRATEGIES[protocol](state), Turn):

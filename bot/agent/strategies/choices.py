@@ -47,10 +47,11 @@ def without_blanks(call: Call, state: AgentState) -> Call:
     return call.model_copy(update={"arguments": kept})
 
 
-def first_choice_schema(tools: Sequence[Tool], asks_language: bool) -> Json:
+def first_choice_schema(tools: Sequence[Tool], asks_language: bool, may_end: bool) -> Json:
     """Make the model say what the question names, or it would go straight for the last tool of a chain."""
     calls, definitions = call_schemas(tools)
-    action = {"anyOf": [*calls, object_schema(tool={"type": "string", "enum": [NO_TOOL]})]}
+    no_call = [object_schema(tool={"type": "string", "enum": [NO_TOOL]})] if may_end else []
+    action = {"anyOf": [*calls, *no_call]}
     return object_schema(about=NAME, kind=NAME, action=action, **_language(asks_language)) | definitions
 
 
@@ -106,7 +107,8 @@ def format_next_choice(example: NextChoice) -> list[Json]:
 
 def format_answer(example: Answer) -> list[Json]:
     cue = instructions.ANSWER_IN.format(example.language)
-    return _exchange(example.results, example.question, cue, example.text)
+    text = example.text if example.is_known else f"{example.text} {instructions.NOT_KNOWN_MARK}"
+    return _exchange(example.results, example.question, cue, text)
 
 
 def _exchange(results: Sequence[Result], question: str, cue: str, reply: str) -> list[Json]:

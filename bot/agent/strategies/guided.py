@@ -47,10 +47,8 @@ MAX_CHOICES = 6
 MAX_FAILURES = 2
 LIKELY_TOOLS = 3
 MIN_RESULT_CHARACTERS = 600
-# Unless the tools are listed after the question, a 3B model looks for those of the examples and gives up.
-# A 1.7B model picks from such a list whatever the question is.
-MIN_PARAMETERS_FOR_TOOL_LIST = 2_500_000_000
-SECOND_TRIES = instructions.STILL_OPEN, instructions.TRY_ANOTHER
+TINY_MODEL_PARAMETERS = 2_500_000_000
+SECOND_TRIES = instructions.STILL_OPEN, instructions.TRY_ANOTHER, instructions.LOOK_AGAIN
 LANGUAGE = re.compile(r"[^\W\d_]{3,20}")
 CHOICE_START = re.compile(r'\{"(about|found|action)":')
 
@@ -59,8 +57,8 @@ def next_stage(state: AgentState) -> ToolCallingStrategy | Turn:
     """Return the next stage, or a fixed answer where the model would invent one."""
     steps, choices = working_steps(state), _choices(turns_since_steered(state.entries))
     if not (notice := failed_write_notice(state)):
-        has_ended = choices and not choices[-1].calls
-        if not has_ended and len(choices) < MAX_CHOICES and sum(not it.ok for it in steps) < MAX_FAILURES:
+        has_ended = choices and not choices[-1].calls and not _looks_again(state)
+        if not has_ended and _has_choices_left(state):
             return NextChoiceStage(state) if steps else FirstChoiceStage(state)
         notice = outage_notice(state)
     skipped = skipped_write_notes(state)
@@ -90,6 +88,13 @@ class Stage(ToolCallingStrategy):
     def schema(self) -> Json | None:
         return None
 
+    def _look_ups(self) -> list[Tool]:
+        """Return the tools that could find something. The answer's sums are redone in any case."""
+        return [it for name, it in self.tools.items() if name != CALCULATOR and not self.state.is_write(name)]
+
+    def _has_written(self) -> bool:
+        return any(self.state.is_write(step.tool) for step in self.state.steps)
+
     def format_round(self, round_: Round) -> list[Json]:
         calls = (format_call(call.tool, call.arguments) for call, _ in round_.calls)
         return text_round("\n".join(calls), round_)
@@ -108,6 +113,8 @@ class ChoiceStage(Stage):
         self.after_examples = instructions.GUIDED_TOOLS.format("\n".join(signatures))
         self.after_question = instructions.CHOICE_FORMAT
         self._correction = next((turn.correction for turn in self.visible_turns), None)
+        if self._correction in SECOND_TRIES:
+            self.visible_turns = []  # If it saw its mistake, it would copy it.
 
     def postprocess(self, turn: Turn, text: str) -> Turn:
         """Keep the language that the model names at first. After results it would name theirs, or any."""
@@ -131,7 +138,8 @@ class ChoiceStage(Stage):
         calls = [call for key, call in new.items() if key not in made]
         was_stuck = any(earlier.correction == instructions.TRY_ANOTHER for earlier in self.state.turns)
         is_stuck = not calls and any(call.tool != CALCULATOR for call in new.values())
-        if is_stuck and not was_stuck and self._may_press_on() and self._untried_reads():
+        may_try_another = not was_stuck and not _is_tiny(self.state) and self._untried_reads()
+        if is_stuck and may_try_another and self._may_press_on():
             return Turn(correction=instructions.TRY_ANOTHER, guided=True)
         writes = [call for call in calls if self.state.is_write(call.tool)]
         if guessed := [word for call in writes for word in guessed_words(call, self.state)]:
@@ -147,12 +155,10 @@ class ChoiceStage(Stage):
 
     def _may_press_on(self) -> bool:
         """Return whether it may be asked to choose again: never twice in a row, and never after a write."""
-        return not self._correction and not any(self.state.is_write(step.tool) for step in self.state.steps)
+        return not self._correction and not self._has_written()
 
     def _untried_reads(self) -> list[Tool]:
-        """Return the tools that could still find something. The answer's sums are redone in any case."""
-        tried = {CALCULATOR, *(step.tool for step in self.state.steps)}
-        return [it for name, it in self.tools.items() if name not in tried and not self.state.is_write(name)]
+        return [it for it in self._look_ups() if all(step.tool != it.name for step in self.state.steps)]
 
     def _is_intended(self, write: Call) -> bool:
         """Return whether a write is the first choice or was asked for. A small model adds steps idly."""
@@ -167,7 +173,7 @@ class FirstChoiceStage(ChoiceStage):
 
     def __init__(self, state: AgentState) -> None:
         super().__init__(state)
-        lists_tools = not state.model_parameters or state.model_parameters >= MIN_PARAMETERS_FOR_TOOL_LIST
+        lists_tools = not _is_tiny(state)
         self.examples = [message for it in FIRST_CHOICES for message in format_first_choice(it, lists_tools)]
         self.after_examples += f"\n{instructions.NO_TOOL_NEEDED}"
         self.after_question = first_choice_cue(self.tools, lists_tools)
@@ -176,7 +182,9 @@ class FirstChoiceStage(ChoiceStage):
         """Offer the calculator only for a question with figures, or the model would ask it for facts."""
         has_figures = bool(find_figures(self.state.agent_input.question))
         tools = [tool for name, tool in self.tools.items() if has_figures or name != CALCULATOR]
-        return first_choice_schema(tools, asks_language=not self.language)
+        if _looks_again(self.state):
+            return first_choice_schema(self._look_ups(), asks_language=not self.language, may_end=False)
+        return first_choice_schema(tools, asks_language=not self.language, may_end=True)
 
 
 class NextChoiceStage(ChoiceStage):
@@ -186,7 +194,6 @@ class NextChoiceStage(ChoiceStage):
         super().__init__(state)
         self.examples = [message for example in NEXT_CHOICES for message in format_next_choice(example)]
         if self._correction in SECOND_TRIES:
-            self.visible_turns = []  # If it saw its mistake, it would copy it.
             self.after_question = f"{self._correction} {self.after_question}"
         # The model reads on from what it saw last. If that were the question, it would start again.
         follow_ups = {fingerprint(call): turn.follow_up for turn in state.turns for call in turn.calls}
@@ -199,14 +206,16 @@ class NextChoiceStage(ChoiceStage):
 
     def schema(self) -> Json:
         tools = self._untried_reads() if self._correction == instructions.TRY_ANOTHER else self.tools.values()
-        may_end = self._correction != instructions.STILL_OPEN
+        if _looks_again(self.state):
+            tools = self._look_ups()
+        may_end = self._correction not in (instructions.STILL_OPEN, instructions.LOOK_AGAIN)
         return next_choice_schema([*tools], asks_language=not self.language, may_end=may_end)
 
 
 class AnswerStage(Stage):
     """Asks for the answer in prose, and redoes the sums in it."""
 
-    answer_style = instructions.GUIDED_ANSWER_STYLE
+    answer_style = f"{instructions.GUIDED_ANSWER_STYLE} {instructions.MARK_NOT_KNOWN}"
     tool_rules = ""
     reply_format = instructions.ANSWER_FORMAT
 
@@ -224,8 +233,10 @@ class AnswerStage(Stage):
         if turn.calls or turn.answer is None or CHOICE_START.match(turn.answer):
             correction = turn.correction or instructions.NO_MORE_TOOLS
             return Turn(unread=turn.unread, correction=correction, guided=True)
+        if instructions.NOT_KNOWN_MARK in turn.answer and self._may_look_again():
+            return Turn(correction=instructions.LOOK_AGAIN, guided=True)
         steps, question = working_steps(self.state), self.state.agent_input.question
-        answer, sums = turn.answer, list[str]()
+        answer, sums = turn.answer.replace(instructions.NOT_KNOWN_MARK, "").strip(), list[str]()
         look_ups = [step for step in steps if step.tool != CALCULATOR]
         if look_ups and not any(step.ok for step in steps) and is_invented(answer, self.state):
             return Turn(answer=not_found_notice(), guided=True)
@@ -243,6 +254,12 @@ class AnswerStage(Stage):
             notes.append(unchecked_note(steps))
         new = tuple(call for call in calls if fingerprint(call) not in made)
         return Turn(answer="\n\n".join([answer, *notes]), calls=new, guided=True)
+
+    def _may_look_again(self) -> bool:
+        """Return whether an answer that admits to a gap may lead back to the tools: once in a run."""
+        has_tried = any(turn.correction == instructions.LOOK_AGAIN for turn in self.state.turns)
+        is_possible = self._look_ups() and _has_choices_left(self.state) and not self._has_written()
+        return bool(is_possible) and not has_tried
 
 
 class HeldAnswerStage(AnswerStage):
@@ -265,6 +282,23 @@ def _send_back(turn: Turn, call: Call, guessed: Sequence[str]) -> Turn:
     unread = shorten(format_call(call.tool, call.arguments), 1000)
     correction = instructions.GUESSED_VALUES.format(shorten(", ".join(guessed), 200))
     return Turn(unread=unread, correction=correction, guided=True)
+
+
+def _is_tiny(state: AgentState) -> bool:
+    """Return whether the model is so small that it takes any tool that it is pointed to, fit or not."""
+    return (state.model_parameters or TINY_MODEL_PARAMETERS) < TINY_MODEL_PARAMETERS
+
+
+def _looks_again(state: AgentState) -> bool:
+    return any(turn.correction == instructions.LOOK_AGAIN for turn in state.turns[-1:])
+
+
+def _has_choices_left(state: AgentState) -> bool:
+    choices, failures = (
+        _choices(turns_since_steered(state.entries)),
+        [it for it in working_steps(state) if not it.ok],
+    )
+    return len(choices) < MAX_CHOICES and len(failures) < MAX_FAILURES
 
 
 def _choices(turns: Sequence[Turn]) -> list[Turn]:

@@ -40,6 +40,7 @@ class Answer(NamedTuple):
     question: str
     text: str
     language: str = "English"
+    is_known: bool = True
 
 
 _NUTS = "Mia buys 3 bags of 24 nuts. She eats 7 and gives half a bag to Ben. How many are left?"
@@ -176,10 +177,16 @@ NEXT_CHOICES = (
     ),
 )
 ANSWERS = (
-    Answer((Result("loan 4410", "null"),), "Who took out loan 4410?", "I could not find that loan."),
-    Answer((), "Who leads the league today?", "I have no tool that can look that up."),
+    Answer(
+        (Result("loan 4410", "null"),),
+        "Who took out loan 4410?",
+        "I could not find that loan.",
+        is_known=False,
+    ),
+    Answer((), "Who leads the league today?", "I don't have that information.", is_known=False),
     Answer((_REX,), _FLOORS, "L'hotel Rex ha 4 piani.", "Italian"),
     Answer((), "Which planet is the largest?", "Jupiter is the largest planet."),
+    Answer((_FERRY,), "Quanti anni ha Ida Voss?", "La sua età non è indicata.", "Italian", is_known=False),
     Answer((_LUNA,), _STAY, "One night costs 74, so 6 nights cost 6 * 74 = 444."),
     Answer(
         (_FERRY,),

@@ -15,9 +15,12 @@ from tests.benchmarks.accuracy.chains import (
     almanac,
     archive,
     builds,
+    cinema,
     clinic,
+    conference,
     directory,
     hosting,
+    insurer,
     museum,
     parcels,
     railway,
@@ -59,6 +62,9 @@ CHAIN_TOOLS = {
     "parcels": [parcels.track_parcel, parcels.courier_info, parcels.van_info],
     "vineyard": [vineyard.wine, vineyard.plot, vineyard.grower],
     "archive": [archive.search_archive],
+    "insurer": [insurer.get_claim, insurer.get_policy, insurer.get_broker],
+    "conference": [conference.talk_details, conference.speaker_details, conference.hall_details],
+    "cinema": [cinema.film_guide],
 }
 
 
