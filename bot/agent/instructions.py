@@ -58,6 +58,7 @@ NO_TOOL_NEEDED = (
 TOOL_NAMES = "Tools: {}"
 FOLLOW_UP = "Follow-up: {}"
 UNDERSTOOD = "Understood."
+WILL_LOOK_UP = UNDERSTOOD + " I will look up each name with: {}."
 QUESTION_LABEL = "Question: "
 CHOICE_FORMAT = "Next step?"
 ANSWER_FORMAT = "Write your answer."

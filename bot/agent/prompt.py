@@ -42,7 +42,7 @@ class Prompt:
         if opening := self.strategy.after_examples:
             messages = [{"role": "system", "content": fixed}, *self.strategy.examples]
             messages.append({"role": "user", "content": f"{opening}\n\n{varying}"})
-            messages.append({"role": "assistant", "content": instructions.UNDERSTOOD})
+            messages.append({"role": "assistant", "content": self.strategy.acknowledgement})
         else:
             messages = [{"role": "system", "content": f"{fixed}\n\n{varying}"}, *self.strategy.examples]
         for number, exchange in enumerate(self._history):

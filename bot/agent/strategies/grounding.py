@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from bot.agent.instructions import NOT_KNOWN_MARK
 from bot.agent.state import AgentState
 from bot.agent.strategies.figures import find_figures, matches_rounded
 from bot.core.steps import Call
@@ -37,6 +38,13 @@ def is_invented(sentence: str, state: AgentState) -> bool:
     return any(name not in known and not COMMON.fullmatch(name) for name in names) or not all(
         matches_rounded(figure, values) for figure in find_figures(sentence)
     )
+
+
+def without_mark(answer: str, state: AgentState) -> str:
+    """Take off the mark by which the model admits that it does not know, unless it may be a quotation."""
+    if NOT_KNOWN_MARK not in answer or NOT_KNOWN_MARK in _known_text(state):
+        return answer
+    return re.sub(rf"{re.escape(NOT_KNOWN_MARK)}\.?", "", answer).strip()
 
 
 def is_asked_for(write: Call, state: AgentState) -> bool:

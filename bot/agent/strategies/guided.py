@@ -24,7 +24,13 @@ from bot.agent.strategies.choices import (
     without_blanks,
 )
 from bot.agent.strategies.figures import correct_equations, find_figures, omitted_results
-from bot.agent.strategies.grounding import guessed_figures, guessed_words, is_asked_for, is_invented
+from bot.agent.strategies.grounding import (
+    guessed_figures,
+    guessed_words,
+    is_asked_for,
+    is_invented,
+    without_mark,
+)
 from bot.agent.strategies.guided_examples import ANSWERS, FIRST_CHOICES, NEXT_CHOICES
 from bot.agent.strategies.notices import (
     failed_write_notice,
@@ -173,17 +179,21 @@ class FirstChoiceStage(ChoiceStage):
 
     def __init__(self, state: AgentState) -> None:
         super().__init__(state)
+        # Unless the tools are listed after the question, a model looks for those of the examples and gives
+        # up. A tiny one would always pick from such a list, so it is reminded of them earlier.
         lists_tools = not _is_tiny(state)
+        if not lists_tools and (names := ", ".join(it.name for it in self._look_ups())):
+            self.acknowledgement = instructions.WILL_LOOK_UP.format(names)
         self.examples = [message for it in FIRST_CHOICES for message in format_first_choice(it, lists_tools)]
         self.after_examples += f"\n{instructions.NO_TOOL_NEEDED}"
         self.after_question = first_choice_cue(self.tools, lists_tools)
 
     def schema(self) -> Json:
         """Offer the calculator only for a question with figures, or the model would ask it for facts."""
-        has_figures = bool(find_figures(self.state.agent_input.question))
-        tools = [tool for name, tool in self.tools.items() if has_figures or name != CALCULATOR]
         if _looks_again(self.state):
             return first_choice_schema(self._look_ups(), asks_language=not self.language, may_end=False)
+        has_figures = bool(find_figures(self.state.agent_input.question))
+        tools = [tool for name, tool in self.tools.items() if has_figures or name != CALCULATOR]
         return first_choice_schema(tools, asks_language=not self.language, may_end=True)
 
 
@@ -205,11 +215,13 @@ class NextChoiceStage(ChoiceStage):
                 self.findings.append(finding)
 
     def schema(self) -> Json:
-        tools = self._untried_reads() if self._correction == instructions.TRY_ANOTHER else self.tools.values()
-        if _looks_again(self.state):
+        tools = [*self.tools.values()]
+        if self._correction == instructions.TRY_ANOTHER:
+            tools = self._untried_reads()
+        elif self._correction == instructions.LOOK_AGAIN:
             tools = self._look_ups()
         may_end = self._correction not in (instructions.STILL_OPEN, instructions.LOOK_AGAIN)
-        return next_choice_schema([*tools], asks_language=not self.language, may_end=may_end)
+        return next_choice_schema(tools, asks_language=not self.language, may_end=may_end)
 
 
 class AnswerStage(Stage):
@@ -233,12 +245,12 @@ class AnswerStage(Stage):
         if turn.calls or turn.answer is None or CHOICE_START.match(turn.answer):
             correction = turn.correction or instructions.NO_MORE_TOOLS
             return Turn(unread=turn.unread, correction=correction, guided=True)
-        if instructions.NOT_KNOWN_MARK in turn.answer and self._may_look_again():
+        answer = without_mark(turn.answer, self.state)
+        if answer != turn.answer and self._may_look_again():
             return Turn(correction=instructions.LOOK_AGAIN, guided=True)
-        steps, question = working_steps(self.state), self.state.agent_input.question
-        answer, sums = turn.answer.replace(instructions.NOT_KNOWN_MARK, "").strip(), list[str]()
+        steps, question, sums = working_steps(self.state), self.state.agent_input.question, list[str]()
         look_ups = [step for step in steps if step.tool != CALCULATOR]
-        if look_ups and not any(step.ok for step in steps) and is_invented(answer, self.state):
+        if not answer or (look_ups and not any(it.ok for it in steps) and is_invented(answer, self.state)):
             return Turn(answer=not_found_notice(), guided=True)
         if CALCULATOR in self.state.tools_by_name:
             answer, sums = correct_equations(answer, " ".join([question, *(it.result for it in steps)]))
@@ -258,8 +270,8 @@ class AnswerStage(Stage):
     def _may_look_again(self) -> bool:
         """Return whether an answer that admits to a gap may lead back to the tools: once in a run."""
         has_tried = any(turn.correction == instructions.LOOK_AGAIN for turn in self.state.turns)
-        is_possible = self._look_ups() and _has_choices_left(self.state) and not self._has_written()
-        return bool(is_possible) and not has_tried
+        is_settled = has_tried or self._has_written() or skipped_write_notes(self.state)
+        return not is_settled and bool(self._look_ups()) and _has_choices_left(self.state)
 
 
 class HeldAnswerStage(AnswerStage):
@@ -294,11 +306,8 @@ def _looks_again(state: AgentState) -> bool:
 
 
 def _has_choices_left(state: AgentState) -> bool:
-    choices, failures = (
-        _choices(turns_since_steered(state.entries)),
-        [it for it in working_steps(state) if not it.ok],
-    )
-    return len(choices) < MAX_CHOICES and len(failures) < MAX_FAILURES
+    failures = sum(not step.ok for step in working_steps(state))
+    return len(_choices(turns_since_steered(state.entries))) < MAX_CHOICES and failures < MAX_FAILURES
 
 
 def _choices(turns: Sequence[Turn]) -> list[Turn]:

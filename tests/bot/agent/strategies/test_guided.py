@@ -182,6 +182,44 @@ async def test_the_tools_are_listed_after_the_question_except_for_the_smallest_m
     assert any("Tools: " in example for example in examples) == is_listed
 
 
+async def test_a_tiny_model_is_reminded_of_its_tools_and_not_pointed_to_another(ask, model):
+    model.parameters = 1_700_000_000
+    run = await ask(LOOK_UP, LOOK_UP, say("4817."), tools=(calculator, echo, record, scale))
+    assert model.received[0]["messages"][-2]["content"].endswith("look up each name with: echo, record.")
+    assert (run.ending.answer, run.ran) == ("4817.", ["echo"])
+
+
+async def test_an_answer_that_admits_to_a_gap_leads_back_to_the_reading_tools(ask, model):
+    shop, web = choose("record", key="shop"), choose("record", key="web")
+    steps = shop, READY, say("Its disk is not given. [unknown]"), web, READY, say("It is d7.")
+    run = await ask(*steps, tools=(calculator, record, scale))
+    assert (run.ending.answer, run.results) == ("It is d7.", ["It runs on web.", "Its disk is d7."])
+    again = model.received[3]
+    assert offers(again, "record", key="web")
+    assert not offers(again, "scale", service="web")
+    assert not allows(again, {"found": "", "question_asks_for": "", "action": {"answered": True}})
+
+
+async def test_it_looks_again_only_once_and_the_mark_is_not_shown(ask, model):
+    unknown = say("I do not know. [unknown].")
+    run = await ask(NO_TOOL, unknown, LOOK_UP, READY, unknown)
+    assert (run.ending.answer, run.ran) == ("I do not know.", ["echo"])
+    assert not allows(model.received[2], {"about": "", "kind": "", "action": {"tool": "none"}})
+
+
+async def test_it_does_not_look_again_after_a_write_or_with_nothing_to_look_in(ask):
+    unknown = say("I do not know. [unknown]")
+    run = await ask(choose("scale", service="web"), READY, unknown, tools=(echo, scale), about="Scale web")
+    assert (run.ending.answer, run.ran) == ("I do not know.", ["scale"])
+    run = await ask(NO_TOOL, say("[unknown]"), tools=(calculator, scale))
+    assert run.ending.answer.startswith("I could not look that up")
+
+
+async def test_a_result_that_has_the_mark_may_be_quoted(ask):
+    run = await ask(choose("echo", text="owner: [unknown]"), READY, say("The owner is [unknown]"))
+    assert (run.ending.answer, run.ran) == ("The owner is [unknown]", ["echo"])
+
+
 async def test_a_users_tool_may_be_named_none(ask):
     first = say(json.dumps({"action": {"tool": "none", "arguments": {"key": "shop"}}}))
     run = await ask(first, READY, say("On web."), tools=[replace(record, name="none")])
