@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from bot.agent import instructions
 from bot.core.agent_io import Journal
 from bot.core.steps import Limit, ToolModelUsage, Turn, fingerprint, observations_of, set_aside_of, turns_of
 from bot.settings.agent import AgentSettings
@@ -54,4 +55,5 @@ class RunLimits:
 
     def has_too_many_corrections(self) -> bool:
         recent = turns_of(self.journal.entries)[-self.settings.max_corrections - 1 :]
-        return sum(turn.correction is not None for turn in recent) > self.settings.max_corrections
+        corrections = [turn for turn in recent if turn.correction not in (None, instructions.LOOK_AGAIN)]
+        return len(corrections) > self.settings.max_corrections

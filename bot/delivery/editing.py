@@ -19,6 +19,7 @@ from bot.core.retry import retry
 from bot.delivery.rate_limiter import RateLimiter
 from bot.queue.engine import Queue
 from bot.store import keys
+from bot.store.capacity import waiting_for_disk
 from bot.store.connection import DAY
 
 log = logging.getLogger(__name__)
@@ -73,7 +74,7 @@ class MessageEditor:
         while edit := (await read())[1]:
             if edit.place.platform not in self.platforms:
                 return log.error("This worker has no token to edit a message in %s", edit.place.channel_id)
-            await retry(lambda: send_latest(edit.place))
+            await waiting_for_disk(lambda: retry(lambda: send_latest(edit.place)))
         return None
 
     async def _send(self, edit: Edit) -> None:

@@ -20,8 +20,8 @@ TOOL_PREFIX = "tool "  # A task or a thread that runs a user's tool has this bef
 class StallMonitor:
     """Watches an event loop for stalls during a `with` block. Make it in the loop's own thread."""
 
-    def __init__(self, name: str) -> None:
-        self._name, self._loop, self._thread = name, asyncio.get_running_loop(), threading.get_ident()
+    def __init__(self, name: str, loop: asyncio.AbstractEventLoop | None = None) -> None:
+        self._name, self._loop, self._thread = name, loop or asyncio.get_running_loop(), threading.get_ident()
         self._closed, self._quiet_until = threading.Event(), 0.0
         self._pinged_at: float | None = None  # It is set until the loop has answered.
 

@@ -24,7 +24,7 @@ from tools.custom.context import ThreadSafeContext
 from tools.custom.imports import importing_anew
 from tools.custom.interrupter import Interrupter
 from tools.custom.loader import load_custom
-from tools.custom.loop import NotStarted, ToolLoop, private_loop, tool_loop
+from tools.custom.loop import NotStarted, ToolLoop, has_loop_to_lend, private_loop, tool_loop
 from tools.custom.sharing import shares_nothing
 from tools.custom.signals import setting_signals_on
 from tools.custom.threads import DaemonThreads
@@ -125,7 +125,7 @@ class CustomTools:
                 return await work()
 
         try:
-            if tool.name in self._apart:
+            if tool.name in self._apart and has_loop_to_lend():
                 return await self._on_private_loop(tool, call, deadline)
             while True:
                 if (loop := tool_loop()) is not self._loop:

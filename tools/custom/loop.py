@@ -23,6 +23,7 @@ STUCK_SECONDS = 10.0
 CLEANUP_SECONDS = 1  # A cancelled call is given this long for its `finally` blocks.
 LOOK_SECONDS = 0.1
 MAX_IDLE_LOOPS = 4
+MAX_LENT_LOOPS = 64  # Each costs two threads and three file descriptors.
 
 
 class NotStarted(Exception):
@@ -109,11 +110,8 @@ class ToolLoop:
         call.task = self._loop.create_task(carry_out(), name=name)
 
     def _run_until_abandoned(self) -> None:
-        async def make_monitor() -> StallMonitor:
-            return StallMonitor("The custom tools' event loop")
-
         asyncio.set_event_loop(self._loop)
-        self._monitor = self._loop.run_until_complete(make_monitor())
+        self._monitor = StallMonitor("The custom tools' event loop", self._loop)
         with self._monitor, self._interrupter:
             while not self.is_abandoned:  # A tool may stop the loop, and SystemExit in any task does.
                 with suppress(SystemExit, KeyboardInterrupt):
@@ -127,6 +125,7 @@ class ToolLoop:
 
 _current: ToolLoop | None = None
 _idle: list[ToolLoop] = []
+_lent: set[ToolLoop] = set()
 
 
 def tool_loop() -> ToolLoop:
@@ -140,13 +139,18 @@ def tool_loop() -> ToolLoop:
     return _current
 
 
+def has_loop_to_lend() -> bool:
+    return len(_lent) < MAX_LENT_LOOPS
+
+
 @contextmanager
 def private_loop(*, may_interrupt: bool) -> Iterator[ToolLoop]:
     """Lend a loop for one call. One that the call still blocks afterwards is not used again."""
-    loop = _idle.pop() if _idle else ToolLoop()
+    _lent.add(loop := _idle.pop() if _idle else ToolLoop())
     try:
         yield loop
     finally:
+        _lent.remove(loop)
         if loop.unfinished or len(_idle) >= MAX_IDLE_LOOPS:
             loop.abandon(may_interrupt=may_interrupt)
         else:

@@ -18,6 +18,8 @@ STATELESS_PACKAGES = {*sys.stdlib_module_names, "ponderbot", "aiohttp", "httpx",
 THREAD_SAFE_PACKAGES = {"datetime", "decimal", "logging", "pathlib", "re", "requests", "threading", "urllib3"}
 PLAIN_TYPES = (str, bytes, int, float, bool)
 STORES = {"STORE_GLOBAL", "STORE_ATTR"}
+ITEM_STORES = ("STORE_SUBSCR", "DELETE_SUBSCR")
+CHANGING_METHODS = {"add", "append", "clear", "extend", "insert", "pop", "remove", "setdefault", "update"}
 # These reach what the code does not name, or start work that may outlast the call.
 UNSAFE_NAMES = {"eval", "exec", "globals", "setattr", "modules", "import_module", "__import__"}
 UNSAFE_NAMES |= {"create_task", "ensure_future", "call_soon", "call_later", "call_at", "shield"}
@@ -50,7 +52,7 @@ def _has_harmless_code(function: FunctionType, seen: set[object]) -> bool:
     seen.add(function)
     steps = list(_instructions(function.__code__))
     names = {step.argval for step in steps if step.opcode in dis.hasname}
-    imported = {_package(step.argval) for step in steps if step.opname == "IMPORT_NAME"}
+    imported = set(_imported_packages(steps))
     if names & UNSAFE_NAMES or imported - STATELESS_PACKAGES or any(step.opname in STORES for step in steps):
         return False
     scope = vars(builtins) | function.__globals__
@@ -60,7 +62,17 @@ def _has_harmless_code(function: FunctionType, seen: set[object]) -> bool:
             reached.append((name, cell.cell_contents))
     defaults = (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values())
     reached += [("", value) for value in (*defaults, *vars(function).values()) if value is not None]
+    may_change = names & CHANGING_METHODS or any(step.opname in ITEM_STORES for step in steps)
+    if may_change and any(isinstance(value, dict | list | set) for _, value in reached):
+        return False
     return all(_is_harmless(name, value, names, seen) for name, value in reached)
+
+
+def _imported_packages(steps: list[dis.Instruction]) -> Iterator[str]:
+    """Yield each import's package, or "" for a relative one. Its level is loaded two steps before it."""
+    for level, step in zip(steps, steps[2:], strict=False):
+        if step.opname == "IMPORT_NAME":
+            yield "" if level.argval else _package(step.argval)
 
 
 def _is_constant(value: object, depth: int = 10) -> bool:

@@ -207,6 +207,16 @@ async def test_it_looks_again_only_once_and_the_mark_is_not_shown(ask, model):
     assert not allows(model.received[2], {"about": "", "kind": "", "action": {"tool": "none"}})
 
 
+async def test_looking_again_is_not_counted_as_an_unusable_reply(model):
+    model.by_count = True
+    async with Bench(model, "guided") as bench:
+        await bench.open({"max_corrections": 0})
+        run = await bench.ask(
+            NO_TOOL, say("No idea. [unknown]"), LOOK_UP, READY, say("4817."), run=Run([echo])
+        )
+    assert (run.ending.status, run.ending.answer) == ("answered", "4817.")
+
+
 async def test_it_does_not_look_again_after_a_write_or_with_nothing_to_look_in(ask):
     unknown = say("I do not know. [unknown]")
     run = await ask(choose("scale", service="web"), READY, unknown, tools=(echo, scale), about="Scale web")
