@@ -11,6 +11,7 @@ if (redis.call('GET', ARGV[1]) or ARGV[2]) ~= ARGV[2] then return 0 end
 if ARGV[3] == '0' then redis.call('DEL', ARGV[1]) else redis.call('SET', ARGV[1], ARGV[2], 'PX', ARGV[3]) end
 return 1
 """
+RENEW = "return redis.call('GET', ARGV[1]) == ARGV[2] and redis.call('PEXPIRE', ARGV[1], ARGV[3])"
 
 
 class Fence(NamedTuple):
@@ -33,6 +34,10 @@ class Locks:
         return bool(
             await self._store.script(ACQUIRE_OR_RELEASE, keys.lock(lock), self._holder, int(seconds * 1000))
         )
+
+    async def renew(self, lock: str, seconds: float) -> bool:
+        """Renew a lock unless it has lapsed, since another process may have held it meanwhile."""
+        return bool(await self._store.script(RENEW, keys.lock(lock), self._holder, int(seconds * 1000)))
 
     def fence(self, lock: str) -> Fence:
         return Fence(keys.lock(lock), self._holder)

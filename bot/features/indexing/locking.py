@@ -20,7 +20,7 @@ async def holding(store: Store, name: str, on_wait: Callable[[], None] | None) -
     locks, lock = Locks(store), lock_name(name)
 
     async def renew() -> None:
-        while await locks.hold(lock, LOCK_SECONDS):
+        while await locks.renew(lock, LOCK_SECONDS):
             await asyncio.sleep(RENEW_SECONDS)
 
     if not await locks.hold(lock, LOCK_SECONDS):

@@ -46,6 +46,16 @@ async def test_one_sync_runs_at_a_time_and_renews_its_lock(site, monkeypatch):
     assert (await waiting).added == 1
 
 
+async def test_a_lock_that_lapsed_is_not_taken_back_by_its_renewal(site, monkeypatch):
+    monkeypatch.setattr(locking, "RENEW_SECONDS", 0.05)
+    lock, others = keys.lock("knowledge:docs"), asyncio.all_tasks()
+    async with locking.holding(site.store, "docs", None):
+        (renewal,) = (it for it in asyncio.all_tasks() - others if "renew" in repr(it.get_coro()))
+        await site.store.do("DEL", lock)  # Another sync could have come and gone, with newer texts.
+        await until(renewal.done, "the renewal to end")
+        assert not await site.store.do("EXISTS", lock)
+
+
 async def test_sync_that_lost_its_lock_writes_no_more(site, redis):
     from redis import Redis
 
