@@ -65,20 +65,24 @@ class MessageCleaner:
             return
         async for late, place, strike_off in late_messages(self.queue.store, journal.run):
             state = slot_states(journal).get(slot_of(late))
-            if isinstance(state, Sent) and state.message != late.message:
+            if not (late.message or late.file):  # Its response was lost. A later post would look for it.
+                if isinstance(state, Sent) and state.message:
+                    await self._remove_copy(journal, place, state)
+                await journal.lease.write(strike_off)
+            elif isinstance(state, Sent) and state.message != late.message:
                 await self._remove(StaleMessage(place=place, id=late.message))
                 await journal.lease.write(strike_off)
             else:  # If it put progress over the reply, the reply is now sent again.
                 await journal.append(late, strike_off)
                 await self._remove_copy(journal, place, late)
 
-    async def _remove_copy(self, journal: RunJournal, place: Place, late: Sent) -> None:
+    async def _remove_copy(self, journal: RunJournal, place: Place, kept: Sent) -> None:
         """Look for the post of a second worker, whose id may have been lost with it or with the response."""
-        tries = [it for it in journal.all(Sending) if it.slot == late.slot]
-        if len(tries) > 1 and late.form != "progress" and not late.file:
-            marked, since = mark(journal, late.slot), tries[0].at - CLOCK_SKEW
+        tries = [it for it in journal.all(Sending) if it.slot == kept.slot]
+        if len(tries) > 1 and kept.form != "progress" and not kept.file:
+            marked, since = mark(journal, kept.slot), tries[0].at - CLOCK_SKEW
             await self._remove_later(
-                StaleMessage(place=place, mark=marked, since=since, original=late.message)
+                StaleMessage(place=place, mark=marked, since=since, original=kept.message)
             )
 
     async def delete_task(self, stored: str) -> None:

@@ -198,8 +198,15 @@ class ReplySender:
         journal = self._journal
 
         async def post() -> None:
-            async with attempting(journal, Sending(slot=slot, form=form)):
-                message = await self._platform.post(place, part, mark(journal, slot))
+            try:
+                async with attempting(journal, Sending(slot=slot, form=form)):
+                    message = await self._platform.post(place, part, mark(journal, slot))
+            except Unavailable:  # It may have landed. If the run is another worker's by now, that must look.
+                async with recorded_if_lease_lost(
+                    journal.lease, place, Sent(slot=slot, message="", form=form)
+                ):
+                    await journal.lease.write()
+                raise
             if place == journal.message.place:
                 self.status.is_shown = False
             sent = Sent(slot=slot, message=message, form=form)

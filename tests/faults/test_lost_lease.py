@@ -5,7 +5,7 @@ from itertools import repeat, takewhile
 
 import pytest
 
-from tests.faults.harness import eventually, journals, on_record, take_over
+from tests.faults.harness import QUEUE, eventually, journals, on_record, take_over
 from tests.rig import ALICE, ledger_command
 from tests.standins.base import until
 from tests.standins.model import Step, held, say
@@ -119,11 +119,17 @@ async def post_on_its_way(rig, slack):
     return arrival
 
 
-async def test_its_late_post_is_deleted_although_the_response_is_lost(rig, slack, progress_after):
+@pytest.mark.parametrize("is_cancelled", [False, True])
+async def test_its_late_post_is_deleted_although_the_response_is_lost(
+    rig, slack, progress_after, is_cancelled
+):
     progress_after(600)
     await rig.start()
     arrival = await post_on_its_way(rig, slack)
+    (ticket,) = await rig.redis.hvals(QUEUE + "tickets")
     await take_over(rig)
+    if is_cancelled:
+        await rig.redis.publish(rig.app.queue._docket.cancel_channel(ticket), ticket)
     await on_record(rig, "sent")
     slack.faults[slack.POST].append("drop")
     arrival.set()
