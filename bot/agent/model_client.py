@@ -78,9 +78,8 @@ class ModelClient:
         protocol = await self.protocol() if offered else "native"
         parameters = (await self.endpoint.info()).parameters
         state = AgentState(NO_INPUT, steady_first(offered), usable_tools=usable, model_parameters=parameters)
-        for kind in reversed(stages_of(protocol)):  # The first stage's start is then left in the server.
-            async with self._prompts.holding(fixed_start(self._settings, kind, state)):
-                pass
+        for kind in stages_of(protocol):
+            await self._prompts.prepare(fixed_start(self._settings, kind, state))
 
     def _start_cached(
         self, kind: type[ToolCallingStrategy], state: AgentState

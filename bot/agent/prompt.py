@@ -85,7 +85,7 @@ class Prompt:
 
     def _question_content(self) -> str | list[Json]:
         parts = [quote_untrusted(excerpt.origin, self._cut(excerpt.text)) for excerpt in self._input.excerpts]
-        parts += map(self._cut, self._input.notes)
+        parts += self.strategy.before_notes, *map(self._cut, self._input.notes)
         if self._input.images and self.images_dropped:
             parts.append(instructions.UNSEEN_IMAGES)
         max_characters = self.settings.result_characters

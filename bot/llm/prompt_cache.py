@@ -7,6 +7,9 @@ from bot.llm.wire import Request
 
 
 class PromptCache(Protocol):
+    async def prepare(self, start: Request) -> None:
+        """Have the server read this start, unless it has been kept."""
+
     def holding(
         self, start: Request | None, dated: Request | None = None
     ) -> AbstractAsyncContextManager[None]:

@@ -37,6 +37,11 @@ class SavedPrompts:
         self._lock = asyncio.Lock()
         self._in_slot = ""  # This is the name of the start that the slot holds.
 
+    async def prepare(self, start: Request) -> None:
+        if not any(self._folder.glob(f"{self._fixed_name(start)}-*.bin")):
+            async with self.holding(start):
+                pass
+
     @asynccontextmanager
     async def holding(self, start: Request | None, dated: Request | None = None) -> AsyncIterator[None]:
         async with self._lock:
@@ -59,9 +64,12 @@ class SavedPrompts:
             cause = self._server.child.cause_of_end()
             raise ModelError(f"The local model has stopped ({cause}): run the command again.")
 
+    def _fixed_name(self, start: Request) -> str:
+        return f"{self._prefix}-{_digest(start.messages[:2])}-{_digest(_body(start))}"
+
     async def _load(self, start: Request, dated: Request | None) -> None:
-        family = f"{self._prefix}-{_digest(start.messages[:2])}"
-        fixed = f"{family}-{_digest(_body(start))}"
+        fixed = self._fixed_name(start)
+        family = fixed.rpartition("-")[0]
         name = f"{fixed}-{_digest(_body(dated or start))}"
         if await self._restore(name if dated else fixed):
             return

@@ -42,6 +42,7 @@ class ToolCallingStrategy(ABC):
         self.examples: list[Json] = []  # messages that come before the conversation
         self.after_examples = ""  # If set, it opens the conversation, followed by all else that varies.
         self.acknowledgement = instructions.UNDERSTOOD  # This is given as the model's reply to that.
+        self.before_notes = ""  # If the question has no excerpts, this opens its message.
         self.question_label = ""
         self.findings: list[str] = []  # results that are put before the question
         self.follow_ups: list[tuple[str, str]] = []  # further questions after it, each with its result

@@ -72,9 +72,8 @@ def _language(is_asked: bool) -> Json:
     return {"language": {"type": "string", "maxLength": 20}} if is_asked else {}
 
 
-def first_choice_cue(names: Iterable[str], lists_tools: bool) -> str:
-    listed = instructions.TOOL_NAMES.format(", ".join([*names, NO_TOOL])) if lists_tools else ""
-    return paragraphs(listed, instructions.CHOICE_FORMAT)
+def format_tool_names(names: Iterable[str]) -> str:
+    return instructions.TOOL_NAMES.format(", ".join([*names, NO_TOOL]))
 
 
 def format_call(name: str, arguments: Json) -> str:
@@ -88,8 +87,8 @@ def _tool_call(name: str, arguments: Json) -> Json:
 def format_first_choice(example: FirstChoice, lists_tools: bool) -> list[Json]:
     action = _tool_call(*example.call) if example.call else {"tool": NO_TOOL}
     choice = {"about": example.about, "kind": example.kind, "action": action, "language": example.language}
-    cue = first_choice_cue(example.tools.split(), lists_tools)
-    return _exchange((), example.question, cue, compact_json(choice))
+    names = format_tool_names(example.tools.split()) if lists_tools else ""
+    return _exchange((), example.question, instructions.CHOICE_FORMAT, compact_json(choice), names)
 
 
 def format_next_choice(example: NextChoice) -> list[Json]:
@@ -111,12 +110,12 @@ def format_answer(example: Answer) -> list[Json]:
     return _exchange(example.results, example.question, cue, text)
 
 
-def _exchange(results: Sequence[Result], question: str, cue: str, reply: str) -> list[Json]:
+def _exchange(results: Sequence[Result], question: str, cue: str, reply: str, names: str = "") -> list[Json]:
     """Lay an example out as a real prompt is: the first result, the question, and then the follow-ups."""
     first = (quote_untrusted(it.call, it.text) for it in results[:1])
     later = (
         f"{instructions.FOLLOW_UP.format(it.follow_up)}\n{quote_untrusted(it.call, it.text)}"
         for it in results[1:]
     )
-    asked = paragraphs(*first, instructions.QUESTION_LABEL + question, *later, cue)
+    asked = paragraphs(names, *first, instructions.QUESTION_LABEL + question, *later, cue)
     return [{"role": "user", "content": asked}, {"role": "assistant", "content": reply}]

@@ -13,12 +13,12 @@ from bot.agent.state import AgentState, turns_since_steered
 from bot.agent.strategies.base import Round, ToolCallingStrategy
 from bot.agent.strategies.choices import (
     NO_TOOL,
-    first_choice_cue,
     first_choice_schema,
     format_answer,
     format_call,
     format_first_choice,
     format_next_choice,
+    format_tool_names,
     next_choice_schema,
     parse_details,
     without_blanks,
@@ -179,14 +179,14 @@ class FirstChoiceStage(ChoiceStage):
 
     def __init__(self, state: AgentState) -> None:
         super().__init__(state)
-        # Unless the tools are listed after the question, a model looks for those of the examples and gives
+        # Unless the tools are listed with the question, a model looks for those of the examples and gives
         # up. A tiny one would always pick from such a list, so it is reminded of them earlier.
-        lists_tools = not _is_tiny(state)
-        if not lists_tools and (names := ", ".join(it.name for it in self._look_ups())):
+        if lists_tools := not _is_tiny(state):
+            self.before_notes = format_tool_names(self.tools)
+        elif names := ", ".join(it.name for it in self._look_ups()):
             self.acknowledgement = instructions.WILL_LOOK_UP.format(names)
         self.examples = [message for it in FIRST_CHOICES for message in format_first_choice(it, lists_tools)]
         self.after_examples += f"\n{instructions.NO_TOOL_NEEDED}"
-        self.after_question = first_choice_cue(self.tools, lists_tools)
 
     def schema(self) -> Json:
         """Offer the calculator only for a question with figures, or the model would ask it for facts."""

@@ -26,7 +26,7 @@ NAME = "The asker's name is {}."
 LANGUAGE = "Asker's app language: {}."
 ROLES = "Asker's roles: {}."
 COMMANDS = "Commands (see /help): {}."
-TIME = "(It is {0:%H:%M}, {0.tzinfo}.)"
+TIME = "(It is {:%H:%M}.)"  # The system message names the zone, with the date.
 STARTED_BY = "(This was started by {}, and nobody is present. Do it now.)"
 ORIGINS = {"schedule": "a schedule", "alert": "an alert"}
 

@@ -172,13 +172,13 @@ def test_a_first_choice_may_be_the_calculator_only_if_there_are_figures(question
 
 
 @pytest.mark.parametrize(("size", "is_listed"), [(1_700_000_000, False), (3_000_000_000, True), (None, True)])
-async def test_the_tools_are_listed_after_the_question_except_for_the_smallest_models(
+async def test_the_tools_are_listed_with_the_question_except_for_the_smallest_models(
     ask, model, size, is_listed
 ):
     model.parameters = size
     await ask(NO_TOOL, say("Hello."))
     *examples, question = (message["content"] for message in model.received[0]["messages"])
-    assert question.endswith("\n\nTools: calculator, echo, none\n\nNext step?") == is_listed
+    assert question.startswith("Tools: calculator, echo, none\n\n") == is_listed
     assert any("Tools: " in example for example in examples) == is_listed
 
 

@@ -15,9 +15,10 @@ async def test_the_time_stands_before_the_question_so_that_the_system_message_st
     began = datetime.now(ZoneInfo("Asia/Kolkata")).replace(second=0, microsecond=0)
     await rig.prompt_for(chat, ALICE)
     system, question = (message["content"] for message in rig.model.received[-1]["messages"])
-    hour, minute = map(int, re.match(r"\(It is (\d\d):(\d\d), Asia/Kolkata\.\)", question).groups())
+    hour, minute = map(int, re.match(r"\(It is (\d\d):(\d\d)\.\)", question).groups())
     assert (began.replace(hour=hour, minute=minute) - began).seconds < 300
     assert not re.search(r"\d\d:\d\d", system)
+    assert f"{began:%Y-%m-%d} (Asia/Kolkata)" in system
     for part in f"a private chat on {chat.name.title()}", "asker's name is", '"de', "roles: ops", " retry":
         assert part in system
     named = re.search(r"Commands \(see /help\): ([\w ]+)", system)[1].split()
