@@ -1,9 +1,12 @@
-"""Give back the memory that only reading the settings needed."""
+"""Give back the memory that a lasting process no longer needs."""
 
+import asyncio
 import ctypes
 import gc
 import sys
 from contextlib import suppress
+
+COLLECT_SECONDS = 30
 
 
 def release_memory() -> None:
@@ -15,3 +18,10 @@ def release_memory() -> None:
     gc.collect()
     with suppress(AttributeError):  # Only glibc has this, and without it keeps what was freed.
         ctypes.CDLL(None).malloc_trim(0)
+
+
+async def keep_collecting() -> None:
+    """Free recent cycles by the clock. A failure can leave large ones, too few for the threshold."""
+    while True:
+        await asyncio.sleep(COLLECT_SECONDS)
+        gc.collect(generation=1)

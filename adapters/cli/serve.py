@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import partial
 
 from adapters.cli.deployment import Process, deployed
-from adapters.cli.memory import release_memory
+from adapters.cli.memory import keep_collecting, release_memory
 from adapters.cli.wiring import adopt, start
 from bot.core.tasks import in_background
 from tools.core.stalls import StallMonitor
@@ -27,6 +27,7 @@ async def serve(*, listen: bool, work: bool, debug: bool) -> int:
     async with (
         deployed(config, listen=listen, work=work, adopt=partial(adopt, log_level=log_level)) as process,
         in_background(asyncio.create_task(_reload_at(hangup, process))),
+        in_background(asyncio.create_task(keep_collecting())),
     ):
         release_memory()
         gc.freeze()  # All that exists by now stays, so the collector need not scan it.

@@ -22,7 +22,7 @@ from bot.core.agent_io import (
     no_draft,
 )
 from bot.core.i18n import join_phrases, phrase
-from bot.core.steps import Call, Limit, Observation, ResultsSetAside, Turn, observations_of, turns_of
+from bot.core.steps import NO_TURN, Call, Limit, Observation, ResultsSetAside, Turn, observations_of, turns_of
 from bot.llm.errors import ModelError
 from bot.settings.agent import AgentSettings
 
@@ -33,7 +33,6 @@ UNREADABLE_REPLIES = phrase(
 IMAGES_DROPPED = phrase(
     "*The model does not take the attached images, so this answer was written without them.*"
 )
-NO_TURN = Turn()
 KEPT_OF_A_DROPPED_TURN = {"usage", "seconds", "truncation_level", "images_dropped"}
 # The question has grown, so the caller must gather its input anew and run the loop again. It is never stored.
 STEERED = RunResult(status="waiting")
@@ -137,7 +136,7 @@ class Loop:
 
     async def _final_turn(self, limit: Limit, last: Turn) -> Turn:
         """Return the last turn of a run that has reached a limit."""
-        findings, turn = findings_of(self.journal.entries), Turn()
+        findings, turn = findings_of(self.journal.entries), NO_TURN
         if self.settings.at_limit == "answer" and findings and limit != "budget":
             state = closing_state(self.agent_input, findings, last, self.settings.result_characters)
             try:

@@ -17,7 +17,7 @@ from bot.agent.strategies.base import ToolCallingStrategy, tool_definition
 from bot.agent.strategies.registry import FALLBACK_PROTOCOLS, STRATEGIES, stages_of
 from bot.core.agent_io import ShowDraft
 from bot.core.i18n import phrase
-from bot.core.steps import Turn, Usage
+from bot.core.steps import NO_TURN, Turn, Usage
 from bot.llm.errors import ModelError
 from bot.llm.prompt_cache import PromptCache
 from bot.llm.wire import Completion, Request, ignore_deltas
@@ -95,12 +95,12 @@ class ModelClient:
         may_switch = self._auto and state.tools and preferred == "native" and not self.endpoint.is_openai
         switched = bool(may_switch) and _keeps_making_invalid_calls(state)
         protocol: ProtocolName = "schema" if switched else preferred
-        last = state.turns[-1] if state.turns else Turn()
+        last = state.turns[-1] if state.turns else NO_TURN
         truncation_level, images_dropped, usage = last.truncation_level, last.images_dropped, Usage()
         offered, refused = steady_first(state.tools) if self._prompts else state.tools, self._refused
-        state = replace(state, model_parameters=(await self.endpoint.info()).parameters)
+        parameters = (await self.endpoint.info()).parameters
         while True:
-            state = replace(state, tools=refused.apply(offered))
+            state = replace(state, tools=refused.apply(offered), model_parameters=parameters)
             if isinstance(strategy := STRATEGIES[protocol](state), Turn):
                 return strategy
             prompt = Prompt(self._settings, strategy, truncation_level, images_dropped)

@@ -38,6 +38,8 @@ class Mask:
         self._patterns = {form: _pattern(form) for form in self.forms}
 
     def __call__(self, text: str, min_length: int = 0) -> str:
+        if not text:
+            return text
         # A search for a substring is far quicker than a pattern, and most text holds no secret.
         present = [
             pattern for form, pattern in self._patterns.items() if form in text and len(form) >= min_length
@@ -46,9 +48,8 @@ class Mask:
 
     def partial(self, text: str) -> str:
         """Mask text that is still being written, and hold back an ending that may become a secret."""
-        if not text:
+        if not (text := self(text)):
             return text
-        text = self(text)
         starts = (
             start
             for form in self._patterns

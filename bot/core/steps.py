@@ -82,6 +82,9 @@ class Turn(Entry, Worded):
     images_dropped: bool = False  # The model refused the images.
 
 
+NO_TURN = Turn()
+
+
 class ToolModelUsage(Entry):
     """A tool's own use of the model."""
 

@@ -21,6 +21,12 @@ async def recorded_if_lease_lost(lease: Lease, place: Place, sent: Sent) -> Asyn
         raise
 
 
+async def check_lease(lease: Lease, place: Place, sent: Sent) -> None:
+    """If the run is another worker's by now, record the message for it and raise LeaseLost."""
+    async with recorded_if_lease_lost(lease, place, sent):
+        await lease.write()
+
+
 async def late_messages(store: Store, run: str) -> AsyncIterator[tuple[Sent, Place, RedisCommand]]:
     """Yield each late message of a run with its place, and with the command that deletes its record."""
     found = await store.do("HGETALL", key := keys.late_messages(run))

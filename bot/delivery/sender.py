@@ -19,7 +19,7 @@ from bot.core.retry import retry
 from bot.core.tasks import finish_briefly
 from bot.delivery.attempts import attempting, is_in_doubt
 from bot.delivery.editing import MessageEditor
-from bot.delivery.late import recorded_if_lease_lost
+from bot.delivery.late import check_lease, recorded_if_lease_lost
 from bot.delivery.rate_limiter import RateLimiter
 from bot.delivery.slots import (
     CLOCK_SKEW,
@@ -202,10 +202,7 @@ class ReplySender:
                 async with attempting(journal, Sending(slot=slot, form=form)):
                     message = await self._platform.post(place, part, mark(journal, slot))
             except Unavailable:  # It may have landed. If the run is another worker's by now, that must look.
-                async with recorded_if_lease_lost(
-                    journal.lease, place, Sent(slot=slot, message="", form=form)
-                ):
-                    await journal.lease.write()
+                await check_lease(journal.lease, place, Sent(slot=slot, message="", form=form))
                 raise
             if place == journal.message.place:
                 self.status.is_shown = False
@@ -221,7 +218,4 @@ class ReplySender:
         try:
             await self._platform.edit(place, message, part)
         finally:
-            async with recorded_if_lease_lost(
-                self._journal.lease, place, Sent(slot=slot, message=message, form="progress")
-            ):
-                await self._journal.lease.write()
+            await check_lease(self._journal.lease, place, Sent(slot=slot, message=message, form="progress"))

@@ -26,6 +26,7 @@ from bot.core.roles import labels_in
 from bot.core.steps import (
     Call,
     E,
+    Entry,
     Observation,
     Source,
     Step,
@@ -60,6 +61,7 @@ class JournalView:
             raise ValueError("the journal has no first entry")
         self.received, self.message = received, received.message
         self._add_to_question([joined.message for joined in self.all(Joined)])
+        self._steps: tuple[list[Entry], list[Step]] = [], []  # the steps, and the entries that they are of
 
     def _add_to_question(self, messages: Sequence[Message]) -> None:
         """Make `message` and `received` stand for the whole question, with the messages that joined it."""
@@ -78,7 +80,9 @@ class JournalView:
 
     def last(self, kind: type[E], **fields: object) -> E | None:
         for entry in reversed(self.entries):
-            if isinstance(entry, kind) and all(getattr(entry, k) == v for k, v in fields.items()):
+            if not isinstance(entry, kind):
+                continue
+            if not fields or all(getattr(entry, name) == value for name, value in fields.items()):
                 return entry
         return None
 
@@ -176,7 +180,9 @@ class JournalView:
 
     @property
     def steps(self) -> list[Step]:
-        return steps_of(self.entries)
+        if self._steps[0] != self.entries:
+            self._steps = list(self.entries), steps_of(self.entries)
+        return list(self._steps[1])
 
     @property
     def typed_step(self) -> Step | None:

@@ -6,7 +6,6 @@ import json
 import logging
 import random
 from collections.abc import Callable
-from contextlib import aclosing
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
@@ -22,7 +21,7 @@ from bot.llm.http import ModelServer, Unreachable
 from bot.llm.info import ModelInfo, ModelInspector
 from bot.llm.profile import PORTABLE_IDS, ModelProfile, ProfileCache, adapt_profile, adapt_request
 from bot.llm.spans import traced_completion
-from bot.llm.wire import INTERRUPTED, Completion, DeltaHandler, Request, parse_events, sanitize_json
+from bot.llm.wire import INTERRUPTED, Completion, Delta, DeltaHandler, EventParser, Request, sanitize_json
 from bot.settings.model import OPENAI_URL, EndpointSettings, api_roots
 from ponderbot.types import Json
 from tools.core.text import fix_surrogates
@@ -32,6 +31,7 @@ log = logging.getLogger(__name__)
 MAX_WAIT_SECONDS = 60
 MAX_ADAPTATIONS = 8
 UNEXPECTED_SHAPE = (AttributeError, LookupError, TypeError, ValueError)
+Accumulator = chat.Accumulator | responses.Accumulator
 
 
 class Endpoint:
@@ -170,24 +170,12 @@ class Endpoint:
         raise failure.to_model_error(self.name, self._key, self._key_setting) from None
 
     async def _read(
-        self,
-        response: aiohttp.ClientResponse,
-        reply: chat.Accumulator | responses.Accumulator,
-        handler: DeltaHandler,
+        self, response: aiohttp.ClientResponse, reply: Accumulator, handler: DeltaHandler
     ) -> Completion:
-        deltas = []
-        async with aclosing(parse_events(response.content.iter_any())) as stream:
-            async for event in stream:
-                if any(delta := reply.feed(event)):
-                    deltas.append(delta)
-                    if handler(delta):
-                        break
-            else:
-                if not reply.ended:
-                    raise ModelError(INTERRUPTED, "transient")
+        deltas = await _read_deltas(response.content, reply, handler)
         completion = reply.finish()
-        completion.text = fix_surrogates("".join(delta.text for delta in deltas))
-        completion.reasoning = fix_surrogates("".join(delta.reasoning for delta in deltas)).strip()
+        completion.text = fix_surrogates("".join([delta.text for delta in deltas]))
+        completion.reasoning = fix_surrogates("".join([delta.reasoning for delta in deltas])).strip()
         completion.provider_data = sanitize_json(completion.provider_data) | {"by": self.id}
         return completion
 
@@ -205,3 +193,21 @@ class Endpoint:
         else:
             text = INTERRUPTED
         return ModelError(text, "transient")
+
+
+async def _read_deltas(
+    stream: aiohttp.StreamReader, reply: Accumulator, handler: DeltaHandler
+) -> list[Delta]:
+    """Add the stream's events to the reply, until it ends or the handler has had enough."""
+    parser, deltas = EventParser(), []
+    while True:
+        chunk = await stream.readany()
+        for delta in filter(any, map(reply.feed, parser.feed(chunk))):
+            deltas.append(delta)
+            if handler(delta):
+                return deltas
+        if not chunk:
+            break
+    if not reply.ended:
+        raise ModelError(INTERRUPTED, "transient")
+    return deltas

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -61,46 +61,48 @@ class Completion:
     cached_tokens: int = 0  # These are among the input tokens.
 
 
-async def parse_events(chunks: AsyncIterator[bytes]) -> AsyncGenerator[Json, None]:
-    """Yield the events of a stream. If the server ignored `stream`, its whole reply is one event.
+class EventParser:
+    """Parses a stream into its events. If the server ignored `stream`, its whole reply is one event.
 
     httpx2's SSE decoder loses an event that no blank line follows, so it is not used.
     """
-    data = b""
-    unstreamed: list[bytes] = []
-    streamed = False
-    async for lines in _split_lines(chunks):
-        for line in lines:
+
+    def __init__(self) -> None:
+        self._size = 0
+        self._pending: list[bytes] = []  # the pieces of an unfinished line
+        self._data = b""  # the lines of an unfinished event
+        self._unstreamed: list[bytes] | None = []  # It is None once the reply has proved to be a stream.
+
+    def feed(self, chunk: bytes) -> Iterator[Json]:
+        """Yield the events that a chunk completes. An empty chunk ends the stream."""
+        for line in self._split_lines(chunk):
             if line.startswith(b"data:"):
-                streamed = True
-                data += line[5:].strip()
-                if event := DONE if data == b"[DONE]" else _parse_event(data):
-                    data = b""
+                self._unstreamed = None
+                self._data += line[5:].strip()
+                if event := DONE if self._data == b"[DONE]" else _parse_event(self._data):
+                    self._data = b""
                     yield event
-                elif data in (b"{}", b"null"):
-                    data = b""
-            elif data and not line.strip():
+                elif self._data in (b"{}", b"null"):
+                    self._data = b""
+            elif self._data and not line.strip():
                 raise ModelError(phrase("The model's server sent a damaged reply."), "transient")
-            elif not streamed:
-                unstreamed.append(line)
-    if not streamed:
-        yield _parse_whole_reply(b"\n".join(unstreamed))
-        yield DONE
+            elif self._unstreamed is not None:
+                self._unstreamed.append(line)
+        if not chunk and self._unstreamed is not None:
+            yield _parse_whole_reply(b"\n".join(self._unstreamed))
+            yield DONE
 
-
-async def _split_lines(chunks: AsyncIterator[bytes]) -> AsyncIterator[list[bytes]]:
-    """Yield the lines that each chunk completes, as bytes: text would also split at a U+2028 in JSON."""
-    pending: list[bytes] = []
-    size = 0
-    async for chunk in chunks:
-        if (size := size + len(chunk)) > MAX_BYTES:
+    def _split_lines(self, chunk: bytes) -> list[bytes]:
+        """Return the lines that a chunk completes, as bytes: text would also split at a U+2028 in JSON."""
+        self._size += len(chunk)
+        if self._size > MAX_BYTES:
             raise ModelError(phrase("The model's reply did not end."))
-        pending.append(chunk)
-        if b"\n" in chunk:
-            *lines, rest = b"".join(pending).removeprefix(b"\xef\xbb\xbf").split(b"\n")
-            pending = [rest]
-            yield lines
-    yield [b"".join(pending)]
+        self._pending.append(chunk)
+        if chunk and b"\n" not in chunk:
+            return []
+        lines = b"".join(self._pending).removeprefix(b"\xef\xbb\xbf").split(b"\n")
+        self._pending = [lines.pop()] if chunk else []
+        return lines
 
 
 def _quote_arguments(event: str) -> str:

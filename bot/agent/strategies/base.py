@@ -90,7 +90,7 @@ class NativeStrategy(ToolCallingStrategy):
 
 
 def tool_definition(tool: Tool) -> Json:
-    parameters = {
-        key: value for key, value in tool.parameters.items() if key != "$schema"
-    }  # Gemini refuses it.
+    parameters = tool.parameters
+    if "$schema" in parameters:  # Gemini refuses it.
+        parameters = {key: value for key, value in parameters.items() if key != "$schema"}
     return {"name": tool.name, "description": tool.description, "parameters": parameters}
