@@ -47,6 +47,8 @@ class RefusedTools:
 
     def merged(self, proven: "RefusedTools", model: str) -> "RefusedTools":
         """Return these remedies with those under which a request has just been taken."""
+        if proven is self:
+            return self
         for (name, _), remedy in sorted(proven.remedies.items() - self.remedies.items()):
             log.warning("The server of %s refused a tool's schema, so %s is %s for it", model, name, remedy)
         return RefusedTools(self.remedies | proven.remedies)

@@ -94,5 +94,10 @@ def complete_exchange(
 
 def needs_summary(exchanges: Sequence[Exchange], budgets: Budgets) -> bool:
     """Say whether the history is too long. The newest exchanges count as they will be once compacted."""
-    exchanges = [*exchanges[:-3], *(compact_older(exchange, budgets) for exchange in exchanges[-3:])]
-    return len(exchanges) > SUMMARISE_AT or sum(map(count_tokens, exchanges)) > budgets.summarise_above
+    if len(exchanges) > SUMMARISE_AT:
+        return True
+    older, newest = exchanges[:-3], exchanges[-3:]
+    room = budgets.summarise_above - sum(map(count_tokens, older))
+    if sum(map(count_tokens, newest)) <= room:  # Most histories fit even as they are.
+        return False
+    return sum(count_tokens(compact_older(exchange, budgets)) for exchange in newest) > room

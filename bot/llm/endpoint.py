@@ -52,6 +52,9 @@ class Endpoint:
         self._server = ModelServer(http, self._url, self._key, settings.silence_seconds)
 
     async def profile(self) -> ModelProfile:
+        return self._profile or await self._load_profile()
+
+    async def _load_profile(self) -> ModelProfile:
         async with self._profile_lock:
             if self._profile is None:
                 try:

@@ -58,6 +58,8 @@ class ModelInspector:
         self._window_is_assumed = False
 
     async def info(self) -> ModelInfo:
+        if time.monotonic() < self._next_request_at:
+            return self._info
         async with self._lock:
             if time.monotonic() >= self._next_request_at:
                 self._failed = False

@@ -126,15 +126,19 @@ def _parse_event(data: bytes) -> Json | None:
             value = json.loads(data.decode(errors="replace"))
     except (ValueError, RecursionError):
         return None
-    if isinstance(value, list) and value:
-        value = value[0]
-    if not isinstance(value, dict):
+    event = value[0] if value and isinstance(value, list) else value
+    if not isinstance(event, dict):
         return None
-    if value.get("error") or "error" in (value.get("object"), value.get("type")):
-        raise ProviderError(value)
-    if isinstance(status := value.get("base_resp"), dict) and status.get("status_code"):  # MiniMax
+    if b"error" in data or "base_resp" in event:  # Nearly every event is spared the closer look.
+        _raise_if_error(event)
+    return event
+
+
+def _raise_if_error(event: Json) -> None:
+    if event.get("error") or "error" in (event.get("object"), event.get("type")):
+        raise ProviderError(event)
+    if isinstance(status := event.get("base_resp"), dict) and status.get("status_code"):  # MiniMax
         raise ProviderError(status)
-    return value
 
 
 def _parse_whole_reply(body: bytes) -> Json:

@@ -48,6 +48,8 @@ class SplitReply(NamedTuple):
 def split_reasoning(text: str, *, partial: bool = False) -> SplitReply:
     """Take the reasoning out of a reply. A `partial` reply is one that has not ended."""
     text = text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff\u200b").strip()
+    if not text:  # Most replies that call a tool have none.
+        return SplitReply("")
     blocks: list[str] = []
     position = 0
     while block := _block_at(text, position, partial) or (None if blocks else _opened_by_template(text)):

@@ -3,6 +3,7 @@ import re
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from bot.features.situation import feature
 from bot.features.situation.feature import _quoted
 from tests.rig import ALICE, CAROL
 from tools.core.text import estimate_tokens
@@ -29,6 +30,14 @@ async def test_the_time_stands_before_the_question_so_that_the_system_message_st
 async def test_a_channel_is_named(rig, slack):
     await rig.start()
     assert 'This is the channel \\"' in await rig.prompt_for(slack, ALICE, room=1)
+
+
+async def test_only_so_many_channels_names_are_looked_up_in_a_minute(rig, slack, monkeypatch):
+    monkeypatch.setattr(feature, "LOOKUPS_PER_MINUTE", 2)
+    await rig.start()
+    prompts = [await rig.prompt_for(slack, ALICE, room=room) for room in (1, 2, 3, 1)]
+    assert ["This is the channel" in prompt for prompt in prompts] == [True, True, False, True]
+    assert "This is a group chat" in prompts[2]
 
 
 def test_a_name_stays_one_short_quoted_line():
