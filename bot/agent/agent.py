@@ -112,7 +112,8 @@ class Agent:
         hooks: RunHooks,
         take_messages: TakeMessages | None = None,
     ) -> RunResult:
-        settings = self._settings.model_copy(update=agent_input.limits)
+        limits = agent_input.limits
+        settings = self._settings.model_copy(update=limits) if limits else self._settings
         return await Loop(self, settings, agent_input, toolbox, journal, hooks, take_messages).run()
 
     async def turn(self, state: AgentState, show: ShowDraft, deadline: float) -> Turn:

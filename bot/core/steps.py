@@ -27,8 +27,8 @@ class Entry(Stored):
 E = TypeVar("E", bound=Entry)
 
 
-def stamped(entry: E) -> E:
-    return entry.model_copy(update={"at": time.time()})
+def stamped(entry: E, **changes: object) -> E:
+    return entry.model_copy(update={"at": time.time(), **changes})
 
 
 class Usage(Record):

@@ -64,13 +64,7 @@ class RunJournal(JournalView):
 
     def _add(self, entry: Entry) -> list[RedisCommand]:
         """Add an entry here, and return the commands that store it."""
-        entry = stamped(entry)
-        if isinstance(entry, Turn):
-            masked = {"reasoning": self._mask(entry.reasoning), "thought": self._mask(entry.thought)}
-            # A model can read a key in a picture. A short password may be a word that its answer needs.
-            texts = {"answer": entry.answer, "unread": entry.unread}
-            masked |= {name: self._mask(text, MIN_KEY_LENGTH) for name, text in texts.items() if text}
-            entry = entry.model_copy(update=masked)
+        entry = stamped(entry, **self._masked_texts(entry)) if isinstance(entry, Turn) else stamped(entry)
         commands = [append_command(self.run, entry)]
         if isinstance(entry, Turn | ToolModelUsage):
             sender, channel = self.message.sender, channel_of(self.message.place)
@@ -82,3 +76,9 @@ class RunJournal(JournalView):
         if isinstance(entry, Turn | Observation):
             self.on_step()
         return commands
+
+    def _masked_texts(self, turn: Turn) -> dict[str, str]:
+        masked = {"reasoning": self._mask(turn.reasoning), "thought": self._mask(turn.thought)}
+        # A model can read a key in a picture. A short password may be a word that its answer needs.
+        texts = {"answer": turn.answer, "unread": turn.unread}
+        return masked | {name: self._mask(text, MIN_KEY_LENGTH) for name, text in texts.items() if text}

@@ -66,8 +66,9 @@ class Run:
 
     def can_call(self, tool: Tool) -> bool:
         """Tell whether a tool may be called. With nobody present, only plain reads and proposals may."""
-        is_proposed = self.message.is_event and tool.ops and tool.effect == "write"
-        return self.message.origin == "person" or tool.is_plain_read or is_proposed
+        if self.message.origin == "person" or tool.is_plain_read:
+            return True
+        return self.message.is_event and tool.ops and tool.effect == "write"
 
     @property
     def built_in_tools(self) -> set[str]:
