@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from bot.agent import instructions
 from bot.core.agent_io import Journal
 from bot.core.steps import Limit, ToolModelUsage, Turn, fingerprint, observations_of, set_aside_of, turns_of
 from bot.settings.agent import AgentSettings
@@ -55,5 +54,5 @@ class RunLimits:
 
     def has_too_many_corrections(self) -> bool:
         recent = turns_of(self.journal.entries)[-self.settings.max_corrections - 1 :]
-        corrections = [turn for turn in recent if turn.correction not in (None, instructions.LOOK_AGAIN)]
+        corrections = [turn for turn in recent if turn.correction and not turn.second_try]
         return len(corrections) > self.settings.max_corrections

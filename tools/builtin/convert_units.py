@@ -101,7 +101,7 @@ async def convert_units(expression: str) -> str:
         r"(.+)(?: to | into | as |->|→|=|换算成|转换?[为成]|等于多少|是多少)(.+)", text, re.IGNORECASE
     )
     if not (sides := sides or re.fullmatch("(.+) in (.+)", text, re.IGNORECASE)):
-        raise ToolError(USAGE_HINT)
+        raise ToolError(f"The unit to convert to is missing. {USAGE_HINT}")
     return await asyncio.to_thread(_convert, sides[1].strip(), sides[2].strip(" ?"))
 
 

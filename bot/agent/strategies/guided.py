@@ -54,7 +54,6 @@ MAX_FAILURES = 2
 LIKELY_TOOLS = 3
 MIN_RESULT_CHARACTERS = 600
 TINY_MODEL_PARAMETERS = 2_500_000_000
-SECOND_TRIES = instructions.STILL_OPEN, instructions.TRY_ANOTHER, instructions.LOOK_AGAIN
 LANGUAGE = re.compile(r"[^\W\d_]{3,20}")
 CHOICE_START = re.compile(r'\{"(about|found|action)":')
 
@@ -63,7 +62,7 @@ def next_stage(state: AgentState) -> ToolCallingStrategy | Turn:
     """Return the next stage, or a fixed answer where the model would invent one."""
     steps, choices = working_steps(state), _choices(turns_since_steered(state.entries))
     if not (notice := failed_write_notice(state)):
-        has_ended = choices and not choices[-1].calls and not _looks_again(state)
+        has_ended = choices and not choices[-1].calls and not state.turns[-1].second_try
         if not has_ended and _has_choices_left(state):
             return NextChoiceStage(state) if steps else FirstChoiceStage(state)
         notice = outage_notice(state)
@@ -119,7 +118,8 @@ class ChoiceStage(Stage):
         self.after_examples = instructions.GUIDED_TOOLS.format("\n".join(signatures))
         self.after_question = instructions.CHOICE_FORMAT
         self._correction = next((turn.correction for turn in self.visible_turns), None)
-        if self._correction in SECOND_TRIES:
+        self._is_second_try = any(turn.second_try for turn in self.visible_turns)
+        if self._is_second_try:
             self.visible_turns = []  # If it saw its mistake, it would copy it.
 
     def postprocess(self, turn: Turn, text: str) -> Turn:
@@ -130,7 +130,7 @@ class ChoiceStage(Stage):
         if not is_last:
             turn = self._checked(turn.model_copy(update={"thought": thought, "follow_up": details.follow_up}))
         elif self._may_press_on() and is_invented(details.found, self.state):
-            turn = Turn(correction=instructions.STILL_OPEN, guided=True)
+            turn = _second_try(instructions.STILL_OPEN)
         else:
             turn = Turn(thought=thought, answered=details.answered, guided=True)
         is_named = LANGUAGE.fullmatch(details.language)
@@ -146,7 +146,7 @@ class ChoiceStage(Stage):
         is_stuck = not calls and any(call.tool != CALCULATOR for call in new.values())
         may_try_another = not was_stuck and not _is_tiny(self.state) and self._untried_reads()
         if is_stuck and may_try_another and self._may_press_on():
-            return Turn(correction=instructions.TRY_ANOTHER, guided=True)
+            return _second_try(instructions.TRY_ANOTHER)
         writes = [call for call in calls if self.state.is_write(call.tool)]
         if guessed := [word for call in writes for word in guessed_words(call, self.state)]:
             if not any(earlier.doubted for earlier in self.state.turns):
@@ -190,7 +190,7 @@ class FirstChoiceStage(ChoiceStage):
 
     def schema(self) -> Json:
         """Offer the calculator only for a question with figures, or the model would ask it for facts."""
-        if _looks_again(self.state):
+        if self._correction == instructions.LOOK_AGAIN:
             return first_choice_schema(self._look_ups(), asks_language=not self.language, may_end=False)
         has_figures = bool(find_figures(self.state.agent_input.question))
         tools = [tool for name, tool in self.tools.items() if has_figures or name != CALCULATOR]
@@ -203,7 +203,7 @@ class NextChoiceStage(ChoiceStage):
     def __init__(self, state: AgentState) -> None:
         super().__init__(state)
         self.examples = [message for example in NEXT_CHOICES for message in format_next_choice(example)]
-        if self._correction in SECOND_TRIES:
+        if self._is_second_try:
             self.after_question = f"{self._correction} {self.after_question}"
         # The model reads on from what it saw last. If that were the question, it would start again.
         follow_ups = {fingerprint(call): turn.follow_up for turn in state.turns for call in turn.calls}
@@ -237,7 +237,7 @@ class AnswerStage(Stage):
         self.after_examples = instructions.EXAMPLES_OVER
         self.after_question = instructions.ANSWER_IN.format(self.language or instructions.SAME_LANGUAGE)
         is_answered = any(turn.answered for turn in state.turns)
-        was_stuck = not is_answered or any(turn.correction in SECOND_TRIES for turn in state.turns)
+        was_stuck = not is_answered or any(turn.second_try for turn in state.turns)
         if was_stuck and self.findings and state.steps[-1].tool != CALCULATOR:  # It is apt to guess.
             self.after_question = f"{instructions.ANSWER_UNFINISHED} {self.after_question}"
 
@@ -247,7 +247,7 @@ class AnswerStage(Stage):
             return Turn(unread=turn.unread, correction=correction, guided=True)
         answer = without_mark(turn.answer, self.state)
         if answer != turn.answer and self._may_look_again():
-            return Turn(correction=instructions.LOOK_AGAIN, guided=True)
+            return _second_try(instructions.LOOK_AGAIN)
         steps, question, sums = working_steps(self.state), self.state.agent_input.question, list[str]()
         look_ups = [step for step in steps if step.tool != CALCULATOR]
         if not answer or (look_ups and not any(it.ok for it in steps) and is_invented(answer, self.state)):
@@ -290,6 +290,10 @@ class HeldAnswerStage(AnswerStage):
 STAGES = FirstChoiceStage, NextChoiceStage, AnswerStage  # Each has a prompt of its own.
 
 
+def _second_try(correction: str) -> Turn:
+    return Turn(correction=correction, second_try=True, guided=True)
+
+
 def _send_back(turn: Turn, call: Call, guessed: Sequence[str]) -> Turn:
     unread = shorten(format_call(call.tool, call.arguments), 1000)
     correction = instructions.GUESSED_VALUES.format(shorten(", ".join(guessed), 200))
@@ -299,10 +303,6 @@ def _send_back(turn: Turn, call: Call, guessed: Sequence[str]) -> Turn:
 def _is_tiny(state: AgentState) -> bool:
     """Return whether the model is so small that it takes any tool that it is pointed to, fit or not."""
     return (state.model_parameters or TINY_MODEL_PARAMETERS) < TINY_MODEL_PARAMETERS
-
-
-def _looks_again(state: AgentState) -> bool:
-    return any(turn.correction == instructions.LOOK_AGAIN for turn in state.turns[-1:])
 
 
 def _has_choices_left(state: AgentState) -> bool:

@@ -187,6 +187,12 @@ ANSWERS = (
     Answer((_REX,), _FLOORS, "L'hotel Rex ha 4 piani.", "Italian"),
     Answer((), "Which planet is the largest?", "Jupiter is the largest planet."),
     Answer((_FERRY,), "Quanti anni ha Ida Voss?", "La sua età non è indicata.", "Italian", is_known=False),
+    Answer(
+        (Result("library Grey Tides", "Nothing fits."),),
+        "Who wrote the play Grey Tides?",
+        "I could not find that play.",
+        is_known=False,
+    ),
     Answer((_LUNA,), _STAY, "One night costs 74, so 6 nights cost 6 * 74 = 444."),
     Answer(
         (_FERRY,),

@@ -1,6 +1,11 @@
+import asyncio
+import gc
 import signal
+import weakref
 
-from adapters.cli.memory import release_memory
+from adapters.cli import memory
+from adapters.cli.memory import keep_collecting, release_memory
+from bot.core.tasks import in_background
 from ponderbot.text import decode
 from tests.rig import ALICE
 from tests.standins.base import until
@@ -41,3 +46,20 @@ def test_a_code_page_is_still_detected_afterwards():
     for _ in range(2):
         assert decode(text.encode("koi8-r")) == text
         release_memory()
+
+
+async def test_a_cycle_is_freed_by_the_clock_although_the_threshold_is_never_reached(monkeypatch):
+    class Failure(Exception):
+        pass
+
+    monkeypatch.setattr(memory, "COLLECT_SECONDS", 0.01)
+    gc.disable()
+    try:
+        failure = Failure()
+        failure.itself, alive = failure, weakref.ref(failure)
+        del failure
+        assert alive()
+        async with in_background(asyncio.create_task(keep_collecting())):
+            await until(lambda: not alive(), "the cycle to be freed")
+    finally:
+        gc.enable()

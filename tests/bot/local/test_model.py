@@ -95,6 +95,17 @@ async def test_the_start_is_read_once_and_no_question_is_saved(installed, shown,
         assert READING not in shown.stages
 
 
+async def test_a_start_is_prepared_only_if_it_has_not_been_saved(installed, shown):
+    start = Request(messages(RULES, ""))
+    async with local_model(ModelSettings(), None, shown) as (_, prompts):
+        await prompts.prepare(start)
+    [kept] = saved(installed)
+    last_used = kept.stat().st_mtime_ns
+    async with local_model(ModelSettings(), None, shown) as (_, prompts):
+        await prompts.prepare(start)
+    assert [path.stat().st_mtime_ns for path in saved(installed)] == [last_used]
+
+
 async def test_a_changed_start_is_read_from_the_saved_one_with_the_same_examples(installed, shown):
     async with local_model(ModelSettings(), None, shown) as (_, prompts):
         for example, tools in (("First. ", "a"), ("Next. ", "a"), ("First. ", "a and b")):

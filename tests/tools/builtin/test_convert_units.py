@@ -70,7 +70,7 @@ REFUSALS = {
     "1 m**9**9**9 to m": "not a known unit",
     "90 degrees to MB": "different things",
     "1 C 1 C to F": "cannot be converted",
-    "5 miles": "Write it like",
+    "5 miles": "unit to convert to is missing",
     "1e400 m to km": "cannot be converted",
     "1 m " * 100: "too long",
 }
