@@ -155,6 +155,12 @@ NEXT_CHOICES = (
         FollowUp("What is 238 plus 62?", "", "sum", ("calculator", {"expression": "238 + 62"})),
     ),
     NextChoice(
+        (Result("journey 06:40 to 09:15", "155 minutes (2 hours, 35 minutes)"),),
+        "How many minutes are there between 06:40 and 09:15?",
+        "There are 155 minutes.",
+        "a number of minutes",
+    ),
+    NextChoice(
         (Result("booking 5120", '{"room": 12, "guest": "G-71", "nights": 3}'),),
         "What is the phone number of the guest with booking 5120?",
         "The guest is G-71.",
