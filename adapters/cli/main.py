@@ -45,9 +45,8 @@ def _print_version(wanted: bool) -> None:
 def _options(
     version: Annotated[bool, Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    # By default the collector scans all that was imported, and every live run, again and again. A run that
-    # goes well leaves it nothing to free.
-    gc.set_threshold(200_000, 10, 10)
+    # By default the collector scans all that was imported, and every live run, again and again.
+    gc.set_threshold(20_000, 10, 10)
     hide_extras()  # Reading the settings reveals them.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # The locale may lack some of an answer's characters.

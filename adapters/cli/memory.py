@@ -7,6 +7,7 @@ import sys
 from contextlib import suppress
 
 COLLECT_SECONDS = 30
+MAX_NEW_OBJECTS = 200_000  # With a tenth of this, a busy worker spent 6% of its time on collecting.
 
 
 def release_memory() -> None:
@@ -21,7 +22,8 @@ def release_memory() -> None:
 
 
 async def keep_collecting() -> None:
-    """Free recent cycles by the clock. A failure can leave large ones, too few for the threshold."""
+    """Collect by the clock, and seldom by count. Only a run that fails leaves cycles, which may be large."""
+    gc.set_threshold(MAX_NEW_OBJECTS)
     while True:
         await asyncio.sleep(COLLECT_SECONDS)
         gc.collect(generation=1)

@@ -53,6 +53,7 @@ async def test_a_cycle_is_freed_by_the_clock_although_the_threshold_is_never_rea
         pass
 
     monkeypatch.setattr(memory, "COLLECT_SECONDS", 0.01)
+    threshold = gc.get_threshold()
     gc.disable()
     try:
         failure = Failure()
@@ -63,3 +64,4 @@ async def test_a_cycle_is_freed_by_the_clock_although_the_threshold_is_never_rea
             await until(lambda: not alive(), "the cycle to be freed")
     finally:
         gc.enable()
+        gc.set_threshold(*threshold)

@@ -207,13 +207,18 @@ async def test_it_looks_again_only_once_and_the_mark_is_not_shown(ask, model):
     assert not allows(model.received[2], {"about": "", "kind": "", "action": {"tool": "none"}})
 
 
-async def test_looking_again_is_not_counted_as_an_unusable_reply(model):
+@pytest.mark.parametrize(
+    "steps",
+    [
+        (NO_TOOL, say("No idea. [unknown]"), LOOK_UP),
+        (LOOK_UP, end("The Oslo depot"), choose("echo", text="more")),
+    ],
+)
+async def test_a_second_try_is_not_counted_as_an_unusable_reply(model, steps):
     model.by_count = True
     async with Bench(model, "guided") as bench:
         await bench.open({"max_corrections": 0})
-        run = await bench.ask(
-            NO_TOOL, say("No idea. [unknown]"), LOOK_UP, READY, say("4817."), run=Run([echo])
-        )
+        run = await bench.ask(*steps, READY, say("4817."), run=Run([echo]))
     assert (run.ending.status, run.ending.answer) == ("answered", "4817.")
 
 
