@@ -1,6 +1,6 @@
 """The sentences that the agent writes to the model.
 
-The worked examples are in `strategies/examples.py` and `strategies/guided_examples.py`. The reason why a
+The worked examples are in `strategies/examples.py` and `strategies/guided/examples.py`. The reason why a
 reply could not be parsed is the message of its `ParseError`.
 """
 
@@ -85,7 +85,4 @@ STEPS_LEFT_OUT = "(Tool calls for the next question that are left out for lack o
 # Corrections.
 UNUSABLE_REPLY = "Your reply could not be used. {}"
 NO_MORE_TOOLS = UNUSABLE_REPLY.format("No more tools can be called.")
-STILL_OPEN = "The results do not answer the question yet."
-TRY_ANOTHER = "If something is still missing, another tool may have it."
-LOOK_AGAIN = "You do not know the answer yet, so look it up."
 GUESSED_VALUES = "Nobody gave these words: {}. Copy each value from the question or a result, or look it up."

@@ -54,5 +54,5 @@ class RunLimits:
 
     def has_too_many_corrections(self) -> bool:
         recent = turns_of(self.journal.entries)[-self.settings.max_corrections - 1 :]
-        corrections = [turn for turn in recent if turn.correction and not turn.second_try]
+        corrections = [turn for turn in recent if turn.correction]
         return len(corrections) > self.settings.max_corrections

@@ -69,7 +69,7 @@ class Turn(Entry, Worded):
     seconds: float = 0
     unread: str | None = None  # a reply that could not be read
     correction: str | None = None  # what the model is told about that reply
-    second_try: bool = False  # `guided` could read the reply, and asks again for a better one.
+    second_try: bool = False  # `guided` set this answer aside, and goes back to the tools.
     doubted: bool = False  # `guided` sent it back because of a value that nobody gave.
     guided: bool = False  # It was written under the `guided` protocol.
     skipped: tuple[str, ...] = ()  # These describe the writes that `guided` chose and did not run.

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from bot.agent.state import AgentState
 from bot.agent.strategies.base import NativeStrategy, ToolCallingStrategy
-from bot.agent.strategies.first_search import next_stage_after_search
-from bot.agent.strategies.guided import STAGES
+from bot.agent.strategies.guided.first_search import next_stage_after_search
+from bot.agent.strategies.guided.flow import STAGES
 from bot.agent.strategies.schema import SchemaStrategy
 from bot.agent.strategies.text import JsonStrategy, ReactStrategy
 from bot.core.steps import Turn

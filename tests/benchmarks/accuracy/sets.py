@@ -21,6 +21,8 @@ from tests.benchmarks.accuracy.chains import (
     directory,
     hosting,
     insurer,
+    laboratory,
+    lettings,
     museum,
     parcels,
     railway,
@@ -28,6 +30,7 @@ from tests.benchmarks.accuracy.chains import (
     shop,
     sports,
     vineyard,
+    voyages,
     wiki,
 )
 from tools.builtin.calculator import calculator
@@ -65,6 +68,9 @@ CHAIN_TOOLS = {
     "insurer": [insurer.get_claim, insurer.get_policy, insurer.get_broker],
     "conference": [conference.talk_details, conference.speaker_details, conference.hall_details],
     "cinema": [cinema.film_guide],
+    "laboratory": [laboratory.sample_record, laboratory.freezer_record, laboratory.room_record],
+    "lettings": [lettings.tenant, lettings.building, lettings.caretaker],
+    "voyages": [voyages.search_voyages],
 }
 
 

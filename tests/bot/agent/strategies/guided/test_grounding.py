@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bot.agent.state import AgentState
-from bot.agent.strategies.grounding import guessed_words, is_asked_for
+from bot.agent.strategies.guided.grounding import guessed_words, is_asked_for
 from bot.core.agent_io import AgentInput, Exchange
 from bot.core.steps import Call, Step
 from ponderbot.definition import tool
@@ -57,4 +57,4 @@ def test_earlier_questions_and_results_count_but_the_models_own_words_and_errors
 def test_a_write_is_asked_for_by_a_word_of_its_name(question, asked):
     tools = scale_service, replace(scale_service, name="serviceStatus", effect="read")
     state = AgentState(AgentInput(question=question, now=NOW), tools)
-    assert is_asked_for(Call(id="1", tool="scale_service", arguments={}), state) == asked
+    assert is_asked_for("scale_service", state) == asked

@@ -2,8 +2,8 @@
 
 import pytest
 
-from bot.agent.strategies.figures import correct_equations, find_equations
-from bot.agent.strategies.guided_examples import ANSWERS
+from bot.agent.strategies.guided.examples import ANSWERS
+from bot.agent.strategies.guided.figures import correct_equations, find_equations
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bot.agent.state import AgentState, turns_since_steered
+from bot.agent.strategies.guided.progress import working_steps
 from bot.core.i18n import _, phrase
 from bot.core.markdown import code
 from bot.core.steps import Step, fingerprint
@@ -16,11 +17,6 @@ OUTCOMES = {
     "waiting": phrase("waiting"),
     "unknown": phrase("unknown"),
 }
-
-
-def working_steps(state: AgentState) -> list[Step]:
-    """Return the steps without the searches for tools, whose result is the list of tools."""
-    return [step for step in state.steps if not state.is_search(step.tool)]
 
 
 def failed_write_notice(state: AgentState) -> str | None:

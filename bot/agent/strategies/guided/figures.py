@@ -1,4 +1,4 @@
-"""Checks the sums and figures in a small model's answer, for the `guided` strategy."""
+"""Checks the sums and figures in a small model's answer."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -107,6 +107,11 @@ def _format_number(value: Number) -> str:
     return f"{float(value):.{6 if -1 < value < 1 else 2}f}".rstrip("0").rstrip(".")
 
 
+def is_exact(step: Step) -> bool:
+    """Return whether a step computed a value from its arguments, and looked nothing up."""
+    return step.ok and step.tool in EXACT_TOOLS
+
+
 def omitted_results(answer: str, question: str, steps: Sequence[Step]) -> list[str]:
     """Return the results of exact tools that the answer does not state, to be shown under it."""
     given, written = find_figures(question), find_figures(answer)
@@ -119,5 +124,4 @@ def omitted_results(answer: str, question: str, steps: Sequence[Step]) -> list[s
             matches_rounded(it, [*map(float, new_figures)]) for it in rounded
         )
 
-    exact = (step for step in steps if step.ok and step.tool in EXACT_TOOLS)
-    return [code(describe_result(step)) for step in exact if not is_stated(step)]
+    return [code(describe_result(step)) for step in filter(is_exact, steps) if not is_stated(step)]

@@ -1,4 +1,4 @@
-"""The form of a choice under `guided`: its schema, how it is written, and how it is read."""
+"""The form of a choice and of an example: the schemas, how each is written, and how a choice is read."""
 
 from collections.abc import Iterable, Sequence
 
@@ -7,7 +7,7 @@ from pydantic import AliasPath, BaseModel, Field, ValidationError
 from bot.agent import instructions
 from bot.agent.quoting import quote_untrusted
 from bot.agent.state import AgentState
-from bot.agent.strategies.guided_examples import Answer, FirstChoice, NextChoice, Result
+from bot.agent.strategies.guided.examples import Answer, FirstChoice, NextChoice, Result
 from bot.agent.strategies.schema import call_schemas, compact_json, object_schema
 from bot.core.steps import Call
 from ponderbot.definition import Tool
@@ -47,23 +47,25 @@ def without_blanks(call: Call, state: AgentState) -> Call:
     return call.model_copy(update={"arguments": kept})
 
 
-def first_choice_schema(tools: Sequence[Tool], asks_language: bool, may_end: bool) -> Json:
+def first_choice_schema(
+    tools: Sequence[Tool], asks_language: bool, may_end: bool, names: Sequence[str] = ()
+) -> Json:
     """Make the model say what the question names, or it would go straight for the last tool of a chain."""
     calls, definitions = call_schemas(tools)
     no_call = [object_schema(tool={"type": "string", "enum": [NO_TOOL]})] if may_end else []
     action = {"anyOf": [*calls, *no_call]}
-    return object_schema(about=NAME, kind=NAME, action=action, **_language(asks_language)) | definitions
+    about = {"type": "string", "enum": [*names]} if names else NAME
+    return object_schema(about=about, kind=NAME, action=action, **_language(asks_language)) | definitions
 
 
-def next_choice_schema(tools: Sequence[Tool], asks_language: bool, may_end: bool) -> Json:
+def next_choice_schema(tools: Sequence[Tool], asks_language: bool) -> Json:
     """Make the model compare what it found with what is asked, or it would stop early.
 
     A call comes after a follow-up question, in which the model puts the name that it has just found.
     """
     calls, definitions = call_schemas(tools)
     lead_in: Json = {"answered": NO, "follow_up": SENTENCE, "about": NAME, "kind": NAME}
-    actions = [object_schema(**lead_in, tool_call=call) for call in calls]
-    actions += [object_schema(answered=YES)] if may_end else []
+    actions = [*(object_schema(**lead_in, tool_call=call) for call in calls), object_schema(answered=YES)]
     fields: Json = {"found": SENTENCE, "question_asks_for": NAME, "action": {"anyOf": actions}}
     return object_schema(**fields, **_language(asks_language)) | definitions
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from bot.agent.state import AgentState
 from bot.agent.strategies.base import ToolCallingStrategy
-from bot.agent.strategies.guided import AnswerStage, next_stage
+from bot.agent.strategies.guided.answering import AnswerStage
+from bot.agent.strategies.guided.flow import next_stage
 from bot.core.steps import FIRST_SEARCH, Turn, observations_of
 
 

@@ -1,4 +1,4 @@
-"""Keeps a small model from guessing its way into a write or an answer, for the `guided` strategy."""
+"""Keeps a small model from guessing its way into a write or an answer."""
 
 import re
 from collections.abc import Iterator
@@ -6,12 +6,15 @@ from typing import Any
 
 from bot.agent.instructions import NOT_KNOWN_MARK
 from bot.agent.state import AgentState
-from bot.agent.strategies.figures import find_figures, matches_rounded
+from bot.agent.strategies.guided.figures import find_equations, find_figures, matches_rounded
+from bot.agent.strategies.guided.names import name_words
 from bot.core.steps import Call
 from bot.core.tokens import COMMON
 
 PUNCTUATION = ".,;:!?\"'()。，！？"
 STEM_LETTERS = 4
+OPERATOR = re.compile(r"[*/×÷^]| [-+] ")
+RATE = re.compile(r"\d(?:\.\d+)?|10+|12|24|30|52|60|365|1024|1440|3600|86400")
 
 
 def guessed_words(call: Call, state: AgentState) -> list[str]:
@@ -22,22 +25,18 @@ def guessed_words(call: Call, state: AgentState) -> list[str]:
     return [word for word in dict.fromkeys(_words(chosen)) if not _stands_in(word.casefold(), known)]
 
 
-def guessed_figures(call: Call, state: AgentState) -> list[str]:
-    """Return the long figures in a call that nobody gave. A short or round one may be a rate, as 24 is."""
-    values = [float(figure) for figure in find_figures(_known_text(state))]
-    figures = find_figures(" ".join(_words(call.arguments)))
-    return [it for it in figures if len(it.strip("0.")) > 2 and not matches_rounded(it, values)]
+def guessed_figures(text: str, state: AgentState) -> list[str]:
+    """Return the figures that nobody gave and no equation yields. A sum may also use a rate, as 24 is."""
+    computed = (equation.figure for equation in find_equations(text))
+    values = [float(it) for it in find_figures(" ".join([_known_with_date(state), *computed]))]
+    figures = [it for it in find_figures(text) if not matches_rounded(it, values)]
+    return [it for it in figures if not RATE.fullmatch(it)] if OPERATOR.search(text) else figures
 
 
-def is_invented(sentence: str, state: AgentState) -> bool:
-    """Return whether a sentence has a name or a figure that neither people nor a result gave."""
-    known = _known_text(state)
-    _, *words = re.findall(r"[^\W\d_]+", sentence) or [""]  # The first has a capital in any case.
-    names = (word.casefold() for word in words if word[0].isupper())
-    values = [float(figure) for figure in find_figures(known)]
-    return any(name not in known and not COMMON.fullmatch(name) for name in names) or not all(
-        matches_rounded(figure, values) for figure in find_figures(sentence)
-    )
+def is_invented(text: str, state: AgentState) -> bool:
+    """Return whether a text has a name or a figure that neither people nor a result gave."""
+    known = _known_with_date(state)
+    return any(it.casefold() not in known for it in name_words(text)) or bool(guessed_figures(text, state))
 
 
 def without_mark(answer: str, state: AgentState) -> str:
@@ -47,10 +46,14 @@ def without_mark(answer: str, state: AgentState) -> str:
     return re.sub(rf"{re.escape(NOT_KNOWN_MARK)}\.?", "", answer).strip()
 
 
-def is_asked_for(write: Call, state: AgentState) -> bool:
-    """Return whether the question has a word of the tool's name that is in no reading tool's name."""
-    reads = " ".join(name for name in state.tools_by_name if not state.is_write(name))
-    return bool((_stems(write.tool) - _stems(reads)) & _stems(state.agent_input.question))
+def is_asked_for(tool: str, state: AgentState) -> bool:
+    """Return whether the question has a word of the tool's name that is in no other reading tool's name."""
+    reads = " ".join(name for name in state.tools_by_name if name != tool and not state.is_write(name))
+    return bool((_stems(tool) - _stems(reads)) & _stems(state.agent_input.question))
+
+
+def _known_with_date(state: AgentState) -> str:
+    return f"{_known_text(state)}\n{state.agent_input.now:%A %B %Y-%m-%d}".casefold()
 
 
 def _known_text(state: AgentState) -> str:

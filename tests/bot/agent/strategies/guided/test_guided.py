@@ -9,7 +9,8 @@ import jsonschema
 import pytest
 
 from bot.agent.state import AgentState
-from bot.agent.strategies.guided import MAX_CHOICES, FirstChoiceStage
+from bot.agent.strategies.guided.choosing import FirstChoiceStage
+from bot.agent.strategies.guided.progress import MAX_CHOICES
 from bot.core.agent_io import AgentInput, Exchange
 from bot.core.i18n import using_language
 from bot.core.steps import Call, Observation, Turn
@@ -21,7 +22,7 @@ from tools.builtin.dates import dates
 from tools.builtin.service import ServiceError
 
 
-def choose(name, language="English", follow_up="", **arguments):
+def choose(name, /, language="English", follow_up="", **arguments):
     action = {"answered": False, "follow_up": follow_up, "tool_call": {"tool": name, "arguments": arguments}}
     return say(json.dumps({"found": "Seen.", "action": action, "language": language}))
 
@@ -38,6 +39,9 @@ NO_TOOL = no_tool()
 READY = end("That is it.")
 LOOK_UP = choose("echo", text="4817 crates at 13 each")
 FORECAST = choose("forecast", city="Oslo")
+SERVICE = choose("service", name="shop")
+FALCON = choose("team", name="Falcon")
+NOT_FOUND = "I could not look that up: see the trace."
 FAILED_WRITE = "The outcome of `deploy` is: failed. The trace has the details."
 
 
@@ -45,6 +49,20 @@ FAILED_WRITE = "The outcome of `deploy` is: failed. The trace has the details."
 def record(key: str) -> str:
     """Look up a record."""
     return {"shop": "It runs on web.", "web": "Its disk is d7.", "d7": "It has 4817 blocks."}[key]
+
+
+@tool
+def service(name: str) -> str:
+    """Look up a service."""
+    return "The team Falcon owns it, and it has 14 replicas."
+
+
+@tool
+def team(name: str) -> str:
+    """Look up a team."""
+    if name != "Falcon":
+        raise ToolError("There is no such team.")
+    return "It has 9 members."
 
 
 @tool
@@ -93,6 +111,11 @@ def may_end(body, answered=True):
     return allows(body, {"found": "", "question_asks_for": "", "action": {"answered": answered}})
 
 
+def may_start(body, about, name, /, **arguments):
+    action = {"tool": name, "arguments": arguments} if arguments else {"tool": name}
+    return allows(body, {"about": about, "kind": "", "action": action})
+
+
 def last_message(body):
     return body["messages"][-1]["content"]
 
@@ -100,7 +123,7 @@ def last_message(body):
 async def test_each_result_is_shown_for_the_next_choice_and_the_calculator_can_be_one(ask, model):
     hops = [choose("record", key=key) for key in ("shop", "web", "d7")]
     product = choose("calculator", expression="4817 * 512")
-    steps = *hops, product, READY, say("So 4817 * 512 = 2466304.")
+    steps = *hops, product, say("So 4817 * 512 = 2466304.")
     run = await ask(*steps, tools=(record, calculator), about="A block has 512 bytes.")
     assert (run.ending.answer, run.ran) == ("So 4817 * 512 = 2466304.", [*["record"] * 3, "calculator"])
     for number, body in enumerate(model.received):
@@ -121,14 +144,86 @@ async def test_it_cannot_stop_while_it_says_that_the_question_is_open(ask, model
     assert not offers(choice, "echo", answered=True, text="a")
 
 
-@pytest.mark.parametrize("found", ["The Oslo depot", "62621 euros"])
-async def test_after_a_finding_that_no_result_has_it_must_choose_a_tool(ask, model, found):
-    invented, quoted = end(found), end("Counted 4,817 Crates")
-    run = await ask(LOOK_UP, invented, choose("echo", text="more"), quoted, say("Genoeg."))
-    assert (run.ending.answer, run.ran) == ("Genoeg.", ["echo", "echo"])
-    _, _, again, after, _ = model.received
-    assert (may_end(again), may_end(after)) == (False, True)
-    assert found not in json.dumps(again)
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("service", {"name": "shop"}),
+        ("service", {"name": "the shop"}),
+        ("team", {"name": "the owner"}),
+        ("calculator", {"expression": "14 * 90"}),
+    ],
+    ids=["a repeated call", "a repeated result", "a failure", "a guessed figure"],
+)
+async def test_after_a_follow_up_that_brings_nothing_it_must_start_from_a_new_name(
+    ask, model, name, arguments
+):
+    stuck = choose(name, follow_up="How large is its team?", **arguments)
+    tools = calculator, service, team, echo, scale
+    run = await ask(SERVICE, stuck, FALCON, READY, say("Nine."), tools=tools)
+    assert (run.ending.answer, run.results[-1]) == ("Nine.", "It has 9 members.")
+    again = model.received[2]
+    assert may_start(again, "Falcon", "echo", text="Falcon")
+    assert may_start(again, "Falcon", "team", name="Falcon") == (name != "team")
+    assert not may_start(again, "shop", "echo", text="shop")
+    assert not may_start(again, "Falcon", "scale", service="Falcon")
+    assert not may_start(again, "Falcon", "none")
+    assert last_message(again).count("Falcon owns it") == 1
+    assert "no such team" not in last_message(again)
+    assert "calculator" not in run.ran
+
+
+async def test_a_model_that_is_stuck_with_no_name_left_is_asked_for_its_answer(ask):
+    repeated = choose("team", follow_up="And?", name="Falcon")
+    run = await ask(SERVICE, FALCON, repeated, say("Nine."), tools=(service, team))
+    assert (run.ending.answer, run.ran) == ("Nine.", ["service", "team"])
+
+
+@pytest.mark.parametrize(
+    "guess", ["It was founded in 2010.", "Its lead is Ida Voss.", "It has 14 * 90 = 1260."]
+)
+@pytest.mark.parametrize("last", [SERVICE, end("Its lead is Ida Voss.")], ids=["stuck", "invented finding"])
+async def test_a_guess_after_look_ups_that_gave_no_answer_leads_back_once_and_is_never_posted(
+    ask, last, guess
+):
+    run = await ask(SERVICE, last, say(guess), FALCON, last, say(guess), tools=(calculator, service, team))
+    assert (run.ending.answer, run.ran) == (NOT_FOUND, ["service", "team"])
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "So Falcon owns it. Nobody else does.",
+        "That is 14 * 24 = 336 hours, and 336 * 7 = 2352.",
+        "It is 2031.",
+    ],
+)
+async def test_what_the_results_or_a_sum_or_the_date_give_is_no_guess(ask, answer):
+    run = await ask(SERVICE, SERVICE, say(answer), tools=(calculator, service))
+    assert run.ending.answer == answer
+
+
+async def test_an_admitted_gap_is_posted_in_the_models_own_words(ask):
+    unknown = say("Dazu habe ich keine Angaben. [unknown]")
+    run = await ask(SERVICE, SERVICE, unknown, FALCON, READY, unknown, tools=(service, team))
+    assert run.ending.answer == "Dazu habe ich keine Angaben."
+
+
+@pytest.mark.parametrize(
+    ("question", "chooses_again"),
+    [("What is 6 * 7?", False), ("Scale web to 6 * 7", True), ("Get record 6 * 7", True)],
+)
+async def test_a_computed_value_goes_straight_to_the_answer_unless_another_tool_is_asked_for(
+    ask, question, chooses_again
+):
+    steps = choose("calculator", expression="6 * 7"), *[READY] * chooses_again, say("42")
+    run = await ask(*steps, tools=(calculator, record, scale), about=question)
+    assert run.ending.answer == "42"
+
+
+async def test_a_computed_value_can_be_the_argument_of_a_look_up(ask):
+    steps = choose("calculator", expression="6 * 7"), say("[unknown]"), choose("echo", text="42"), READY
+    run = await ask(*steps, say("42 it is."), about="Say 6 * 7")
+    assert (run.ending.answer, run.ran) == ("42 it is.", ["calculator", "echo"])
 
 
 async def test_a_write_is_not_followed_by_a_call_that_it_was_forced_to_make(ask):
@@ -137,21 +232,11 @@ async def test_a_write_is_not_followed_by_a_call_that_it_was_forced_to_make(ask)
     assert (run.ending.answer, run.ran) == ("Done.", ["scale"])
 
 
-async def test_after_a_repeated_call_it_may_try_one_of_the_other_reads_once(ask, model):
-    other = choose("record", key="shop")
-    tools = (calculator, echo, record, scale, dates)
-    run = await ask(LOOK_UP, LOOK_UP, other, other, say("On web."), tools=tools)
-    assert (run.ending.answer, run.ran) == ("On web.", ["echo", "record"])
-    again = model.received[2]
-    assert offers(again, "record", key="a")
-    assert not offers(again, "echo", text="a")
-    assert not offers(again, "scale", service="a")
-
-
 @pytest.mark.parametrize("answer", ["It was built in 98765.", "It is in Rome."])
 async def test_a_name_or_figure_that_follows_only_failed_look_ups_is_not_posted(ask, answer):
-    run = await ask(choose("multiply", a="x"), READY, say(answer), tools=(multiply, echo))
-    assert run.ending.answer == "I could not look that up: see the trace."
+    steps = choose("multiply", a="x"), READY, say(answer), choose("multiply", a="y"), say(answer)
+    run = await ask(*steps, tools=(multiply, echo))
+    assert run.ending.answer == NOT_FOUND
 
 
 async def test_a_later_result_comes_after_the_question_under_its_follow_up(ask, model):
@@ -184,9 +269,10 @@ async def test_the_tools_are_listed_with_the_question_except_for_the_smallest_mo
 
 async def test_a_tiny_model_is_reminded_of_its_tools_and_not_pointed_to_another(ask, model):
     model.parameters = 1_700_000_000
-    run = await ask(LOOK_UP, LOOK_UP, say("4817."), tools=(calculator, echo, record, scale))
-    assert model.received[0]["messages"][-2]["content"].endswith("look up each name with: echo, record.")
-    assert (run.ending.answer, run.ran) == ("4817.", ["echo"])
+    repeated = choose("service", follow_up="Who owns it?", name="shop")
+    run = await ask(SERVICE, repeated, say("Falcon."), tools=(calculator, service, team, scale))
+    assert model.received[0]["messages"][-2]["content"].endswith("look up each name with: service, team.")
+    assert (run.ending.answer, run.ran) == ("Falcon.", ["service"])
 
 
 async def test_an_answer_that_admits_to_a_gap_leads_back_to_the_reading_tools(ask, model):
@@ -195,9 +281,9 @@ async def test_an_answer_that_admits_to_a_gap_leads_back_to_the_reading_tools(as
     run = await ask(*steps, tools=(calculator, record, scale))
     assert (run.ending.answer, run.results) == ("It is d7.", ["It runs on web.", "Its disk is d7."])
     again = model.received[3]
-    assert offers(again, "record", key="web")
-    assert not offers(again, "scale", service="web")
-    assert not allows(again, {"found": "", "question_asks_for": "", "action": {"answered": True}})
+    assert may_start(again, "web", "record", key="web")
+    assert not may_start(again, "web", "scale", service="web")
+    assert not may_start(again, "web", "none")
 
 
 async def test_it_looks_again_only_once_and_the_mark_is_not_shown(ask, model):
@@ -211,7 +297,7 @@ async def test_it_looks_again_only_once_and_the_mark_is_not_shown(ask, model):
     "steps",
     [
         (NO_TOOL, say("No idea. [unknown]"), LOOK_UP),
-        (LOOK_UP, end("The Oslo depot"), choose("echo", text="more")),
+        (LOOK_UP, LOOK_UP, say("It is in Oslo."), choose("echo", text="more")),
     ],
 )
 async def test_a_second_try_is_not_counted_as_an_unusable_reply(model, steps):
@@ -257,38 +343,28 @@ async def test_the_language_is_named_once_before_any_result_is_seen(ask, model):
     assert last_message(answer).endswith("Answer in Dutch.")
 
 
-async def test_a_repeated_sum_ends_the_choosing_at_once(ask):
-    product = choose("calculator", expression="6 * 7")
-    run = await ask(product, product, say("42"))
-    assert (run.ending.answer, run.ran) == ("42", ["calculator"])
-
-
 async def test_an_empty_optional_argument_is_left_out(ask):
-    steps = choose("dates", expression=""), choose("echo", text=""), READY, say("Today.")
+    steps = choose("echo", text=""), choose("dates", expression=""), say("Today.")
     run = await ask(*steps, tools=(dates, echo))
-    assert [step.arguments for step in run.steps] == [{}, {"text": ""}]
+    assert [step.arguments for step in run.steps] == [{"text": ""}, {}]
 
 
-async def test_a_sum_with_a_miscopied_figure_goes_back_once(ask, model):
-    miscopied, copied = (choose("calculator", expression=f"{it} * 24 * 1000") for it in (4871, 4817))
-    run = await ask(LOOK_UP, miscopied, copied, READY, say("115608000"))
-    assert run.results[1:] == ["115608000"]
-    assert "Nobody gave these words: 4871." in last_message(model.received[2])
-    constant = choose("calculator", expression="13 * 365")
-    run = await ask(LOOK_UP, constant, constant, READY, say("4745"))
-    assert run.results[1:] == ["4745"]
+@pytest.mark.parametrize(("expression", "runs"), [("4871 * 24", False), ("4817 * 24 * 1000 / 2.5", True)])
+async def test_a_sum_runs_only_with_figures_that_were_given_and_usual_rates(ask, expression, runs):
+    run = await ask(LOOK_UP, choose("calculator", expression=expression), say("Plenty."))
+    assert ("calculator" in run.ran) == runs
 
 
 async def test_each_stage_has_one_start_for_all_questions(ask, model):
     await ask(LOOK_UP, READY, say("Plenty."))
-    steps = choose("dates"), READY, say("Hi.")
-    await ask(*steps, tools=[dates], facts=["likes tea"], instructions="Be terse.", summary="Earlier")
+    steps = choose("record", key="web"), READY, say("Hi.")
+    await ask(*steps, tools=[record], facts=["likes tea"], instructions="Be terse.", summary="Earlier")
     starts = [body["messages"][:-3] for body in model.received]
     assert starts[:3] == starts[3:]
     answer, other = (body["messages"] for body in model.received[2:4])
     assert '"action"' not in "".join(message["content"] for message in answer)  # It would copy that form.
     places = [
-        other[-3]["content"].index(it) for it in ("dates(", "Be terse.", "2031", "likes tea", "Earlier")
+        other[-3]["content"].index(it) for it in ("record(", "Be terse.", "2031", "likes tea", "Earlier")
     ]
     assert places == sorted(places)
 
@@ -396,7 +472,7 @@ async def test_ponders_own_notice_is_in_the_askers_language(ask):
 
 async def test_a_restricted_tools_error_stays_in_the_trace(ask):
     run = await ask(FORECAST, tools=[replace(forecast, role="ops")])
-    assert run.ending.answer == "I could not look that up: see the trace."
+    assert run.ending.answer == NOT_FOUND
 
 
 async def test_an_answer_after_a_failed_look_up_says_that_it_is_unchecked(ask):
@@ -413,9 +489,7 @@ async def test_an_outside_result_is_fenced_at_both_stages(ask, model):
 
 async def test_a_date_that_the_answer_leaves_out_is_added(ask):
     choice = choose("dates", expression="2027-03-10 + 45 days")
-    run = await ask(
-        choice, READY, say("A Saturday in 2027."), tools=[dates], about="45 days after 2027-03-10"
-    )
+    run = await ask(choice, say("A Saturday in 2027."), tools=[dates], about="45 days after 2027-03-10")
     assert "2027-04-24" in run.ending.answer
 
 
@@ -437,7 +511,7 @@ async def test_each_equation_of_an_answer_becomes_a_step(ask):
     ],
 )
 async def test_the_calculators_result_reaches_the_asker(ask, expression, answer, shown):
-    run = await ask(choose("calculator", expression=expression), READY, say(answer))
+    run = await ask(choose("calculator", expression=expression), say(answer))
     assert run.ending.answer == (shown or answer)
 
 
