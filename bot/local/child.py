@@ -10,16 +10,14 @@ import os
 import signal
 import sys
 import tempfile
-import threading
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from typing import IO, Any
+from typing import IO
 
 from ponderbot.types import Json
 from tools.core.config import SettingsError
 from tools.core.text import one_line
 
-Report = Callable[[Json], None]
 SIGNAL_CAUSES = {
     -signal.SIGKILL: "it was killed, perhaps for lack of memory",
     -signal.SIGILL: "it needs instructions that this processor lacks",
@@ -71,23 +69,3 @@ async def start_child(
                 process.kill()
             process.stdin.close()
             await process.wait()
-
-
-def run_as_child(function: Callable[..., None]) -> None:
-    """Call the function with a `Report` and the parent's arguments."""
-    events = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)  # What a library prints is no event.
-    arguments: dict[str, Any] = json.loads(sys.stdin.readline())
-
-    def report(event: Json) -> None:
-        print(json.dumps(event), file=events, flush=True)
-
-    def exit_with_parent() -> None:
-        os.read(0, 1)
-        os._exit(1)
-
-    threading.Thread(target=exit_with_parent, daemon=True).start()
-    try:
-        function(report, **arguments)
-    except SettingsError as error:
-        report({"error": str(error)})

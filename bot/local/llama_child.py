@@ -1,19 +1,30 @@
 """The process that is llama.cpp's server. See `llama_server.py`."""
 
+import ctypes
+import importlib
+import sys
 import threading
 from typing import Any
 
-from bot.local.child import Report, run_as_child
-from bot.local.llama_package import LlamaPackage
-from ponderbot.types import Json
+from bot.local.child_main import Report, run_as_child
 
+PACKAGE = "xllamacpp"
 ERRORS_ONLY = 1
 MATCHED_TOKENS = 2
 GUESSED_TOKENS = 3  # With the one that is known, they fill the CPU kernels' four rows.
 
 
-def serve(report: Report, llama: Json, weights: str, threads: int, options: Json) -> None:
-    package = LlamaPackage(**llama).load()
+def import_llama(folder: str | None, openmp: str | None) -> Any:
+    """Import a `LlamaPackage`. Only a child process does, since a fault in it ends the process."""
+    if openmp:
+        ctypes.CDLL(openmp, ctypes.RTLD_GLOBAL)
+    if folder:
+        sys.path.append(folder)
+    return importlib.import_module(PACKAGE)
+
+
+def serve(report: Report, llama: dict[str, Any], weights: str, threads: int, options: dict[str, Any]) -> None:
+    package = import_llama(**llama)
     params = package.CommonParams()
     params.model.path, params.verbosity = weights, ERRORS_ONLY
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads

@@ -5,17 +5,16 @@ It comes as the wheel of xllamacpp, which has vector instructions on Linux and M
 
 import asyncio
 import ctypes
-import importlib
 import shutil
 import sys
 import sysconfig
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from platformdirs import user_cache_path
 from pydantic import BaseModel
 
+from bot.local.llama_child import PACKAGE
 from bot.local.locks import locked
 from bot.local.machine import check_platform
 from bot.local.programs import install
@@ -23,7 +22,6 @@ from bot.local.progress import SetupProgress
 from tools.core.config import SettingsError
 from tools.core.text import one_line
 
-PACKAGE = "xllamacpp"
 REQUIREMENTS = Path(__file__).with_name("llama-requirements.txt")
 OPENMP = "libgomp.so.1"
 
@@ -31,14 +29,6 @@ OPENMP = "libgomp.so.1"
 class LlamaPackage(BaseModel, frozen=True):
     folder: str | None = None  # None if Ponder's own environment has the package
     openmp: str | None = None  # the path of a library that the system lacks
-
-    def load(self) -> Any:
-        """Import the package. Only a child process does, since a fault in it ends the process."""
-        if self.openmp:
-            ctypes.CDLL(self.openmp, ctypes.RTLD_GLOBAL)
-        if self.folder:
-            sys.path.append(self.folder)
-        return importlib.import_module(PACKAGE)
 
 
 async def find_llama(progress: SetupProgress) -> LlamaPackage:

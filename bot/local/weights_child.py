@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bot.local.catalog import HubFile, LocalModel
-from bot.local.child import Report, run_as_child
+from bot.local.child_main import Report, run_as_child
 from bot.local.convert import convert
 from bot.local.download import configure_client, download, is_offered
-from bot.local.llama_package import LlamaPackage
+from bot.local.llama_child import import_llama
 from bot.local.machine import check_disk, gigabytes
 from ponderbot.types import Json
 from tools.core.config import SettingsError
@@ -17,9 +17,16 @@ from tools.core.config import SettingsError
 SAVED_PROMPTS_BYTES = 300_000_000  # what the first question will add
 
 
-def fetch_weights(report: Report, model: Json, llama: Json, target: str) -> None:
+def main(report: Report, model: Json, llama: Json, target: str) -> None:
+    try:
+        _fetch_weights(report, model, llama, target)
+    except SettingsError as error:
+        report({"error": str(error)})
+
+
+def _fetch_weights(report: Report, model: Json, llama: Json, target: str) -> None:
     wanted, work = LocalModel(**model), Path(target).with_suffix(".download")
-    LlamaPackage(**llama).load()  # If this fails, no download was wasted.
+    import_llama(**llama)  # If this fails, no download was wasted.
     configure_client()
     work.mkdir(exist_ok=True)
     result = work / wanted.gguf.name
@@ -60,4 +67,4 @@ def _download_all(report: Report, name: str, files: Sequence[HubFile], folder: P
 
 
 if __name__ == "__main__":
-    run_as_child(fetch_weights)
+    run_as_child(main)

@@ -139,10 +139,10 @@ class SecondTryStage(FirstChoiceStage):
 
     def __init__(self, state: AgentState) -> None:
         super().__init__(state)
-        self._names: list[str] = []
-        if lead := find_lead(state):
-            self.findings = self.format_findings([lead])
-            self._names = open_names(f"{state.agent_input.question}\n{lead.result}", self.steps)[:MAX_NAMES]
+        leads = [lead] if (lead := find_lead(state)) else []
+        self.findings = self.format_findings(leads)
+        text = "\n".join([state.agent_input.question, *(it.result for it in leads)])
+        self._names = open_names(text, self.steps)[:MAX_NAMES]
 
     def schema(self) -> Json:
         tools = look_up_tools(self.state, self.tools)

@@ -36,12 +36,12 @@ def find_lead(state: AgentState) -> Step | None:
 
 
 def is_at_dead_end(state: AgentState) -> bool:
-    """Return whether the last follow-up brought nothing new, while there is a lead that could."""
-    choice = choices_made(state)[-1]
-    if not choice.follow_up or has_tried_to_write(state) or not find_lead(state):
+    """Return whether the last follow-up brought nothing new, while a lead or another tool still could."""
+    choice, steps = choices_made(state)[-1], working_steps(state)
+    if not (choice.follow_up and steps) or has_tried_to_write(state):
         return False
-    *earlier, last = working_steps(state)
-    return not choice.calls or not last.ok or last.result in (step.result for step in earlier)
+    is_stuck = not choice.calls or not steps[-1].ok or steps[-1].result in (it.result for it in steps[:-1])
+    return is_stuck and bool(find_lead(state) or (len(steps) == 1 and not steps[0].ok))
 
 
 def is_worked_out(state: AgentState) -> bool:
