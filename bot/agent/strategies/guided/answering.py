@@ -7,9 +7,15 @@ from bot.agent.state import AgentState
 from bot.agent.strategies.guided.examples import ANSWERS
 from bot.agent.strategies.guided.figures import correct_equations, is_exact, omitted_results
 from bot.agent.strategies.guided.formats import format_answer
-from bot.agent.strategies.guided.grounding import is_invented, without_mark
+from bot.agent.strategies.guided.grounding import guessed_figures, is_invented, without_mark
 from bot.agent.strategies.guided.notices import not_found_notice, skipped_write_notes, unchecked_note
-from bot.agent.strategies.guided.progress import MAX_CHOICES, choices_made, has_tried_to_write, look_up_tools
+from bot.agent.strategies.guided.progress import (
+    MAX_CHOICES,
+    choices_made,
+    has_tried_to_write,
+    is_worked_out,
+    look_up_tools,
+)
 from bot.agent.strategies.guided.stage import Stage
 from bot.agent.strategies.schema import answer_schema
 from bot.core.steps import CALCULATOR, Call, Turn, fingerprint, own_call_id
@@ -41,13 +47,16 @@ class AnswerStage(Stage):
         answer = without_mark(turn.answer, self.state)
         admits_gap = answer != turn.answer
         is_guess = self._may_guess and not admits_gap and is_invented(answer, self.state)
-        if (admits_gap or is_guess) and self._may_try_again():
+        final = self._with_sums_redone(answer)
+        # A choice was skipped only in the hope that the computed value is all that it takes.
+        is_hasty = is_worked_out(self.state) and (final.calls or guessed_figures(answer, self.state))
+        if (admits_gap or is_guess or is_hasty) and self._may_try_again():
             return Turn(second_try=True, guided=True)
         if is_guess or not answer:
             return Turn(
                 answer="\n\n".join([not_found_notice(), *skipped_write_notes(self.state)]), guided=True
             )
-        return self._with_sums_redone(answer)
+        return final
 
     def _is_unanswered(self) -> bool:
         """Return whether the model looked something up, and did not come to an answer that way."""

@@ -145,7 +145,8 @@ class SecondTryStage(FirstChoiceStage):
         self._names = open_names(text, self.steps)[:MAX_NAMES]
 
     def schema(self) -> Json:
+        """Leave out a tool that has just failed. With no new name, any used tool would only be repeated."""
+        spent = [step for step in self.steps[-1:] if not step.ok] if self._names else self.steps
         tools = look_up_tools(self.state, self.tools)
-        failed = {step.tool for step in self.steps[-1:] if not step.ok}
-        tools = [tool for tool in tools if tool.name not in failed] or tools
+        tools = [tool for tool in tools if all(step.tool != tool.name for step in spent)] or tools
         return first_choice_schema(tools, asks_language=not self.language, may_end=False, names=self._names)

@@ -57,7 +57,7 @@ def find_equations(text: str, start: int = 0) -> Iterator[Equation]:
         units = {unit for unit in UNIT.findall(written["sum"]) if "(" not in unit}
         if re.search("[-+]", written["sum"]) and len(units) > 1:
             continue  # such as 2 hours + 30 minutes
-        expression = " ".join(UNIT.sub("", written["sum"]).split())
+        expression = " ".join(UNIT.sub("", written["sum"]).replace(",", "").split())
         with suppress(ToolError, ArithmeticError, ValueError):
             value = Parser(expression).evaluate()
             if -1e100 < value < 1e100:

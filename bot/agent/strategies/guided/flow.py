@@ -13,6 +13,7 @@ from bot.agent.strategies.guided.choosing import (
     NextChoiceStage,
     SecondTryStage,
 )
+from bot.agent.strategies.guided.figures import is_exact
 from bot.agent.strategies.guided.notices import failed_write_notice, outage_notice, skipped_write_notes
 from bot.agent.strategies.guided.progress import (
     MAX_CHOICES,
@@ -44,9 +45,12 @@ def _choice_stage(state: AgentState) -> type[ChoiceStage] | None:
     steps, choices = working_steps(state), choices_made(state)
     if len(choices) >= MAX_CHOICES:
         return None
-    if choices:
-        if choices[-1].second_try or is_at_dead_end(state):
-            return SecondTryStage
-        if not choices[-1].calls or is_worked_out(state) or sum(not it.ok for it in steps) >= MAX_FAILURES:
-            return None
+    if not choices:
+        return NextChoiceStage if steps else FirstChoiceStage
+    if choices[-1].second_try:
+        return NextChoiceStage if any(map(is_exact, steps[-1:])) else SecondTryStage
+    if is_at_dead_end(state):
+        return SecondTryStage
+    if not choices[-1].calls or is_worked_out(state) or sum(not step.ok for step in steps) >= MAX_FAILURES:
+        return None
     return NextChoiceStage if steps else FirstChoiceStage

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from bot.agent.instructions import NOT_KNOWN_MARK
+from bot.agent.quoting import describe_call
 from bot.agent.state import AgentState
-from bot.agent.strategies.guided.figures import find_equations, find_figures, matches_rounded
+from bot.agent.strategies.guided.figures import find_equations, find_figures, is_exact, matches_rounded
 from bot.agent.strategies.guided.names import name_words
 from bot.core.steps import Call
 from bot.core.tokens import COMMON
@@ -28,14 +29,14 @@ def guessed_words(call: Call, state: AgentState) -> list[str]:
 def guessed_figures(text: str, state: AgentState) -> list[str]:
     """Return the figures that nobody gave and no equation yields. A sum may also use a rate, as 24 is."""
     computed = (equation.figure for equation in find_equations(text))
-    values = [float(it) for it in find_figures(" ".join([_known_with_date(state), *computed]))]
+    values = [float(it) for it in find_figures(" ".join([_known_to_an_answer(state), *computed]))]
     figures = [it for it in find_figures(text) if not matches_rounded(it, values)]
     return [it for it in figures if not RATE.fullmatch(it)] if OPERATOR.search(text) else figures
 
 
 def is_invented(text: str, state: AgentState) -> bool:
     """Return whether a text has a name or a figure that neither people nor a result gave."""
-    known = _known_with_date(state)
+    known = _known_to_an_answer(state)
     return any(it.casefold() not in known for it in name_words(text)) or bool(guessed_figures(text, state))
 
 
@@ -52,8 +53,10 @@ def is_asked_for(tool: str, state: AgentState) -> bool:
     return bool((_stems(tool) - _stems(reads)) & _stems(state.agent_input.question))
 
 
-def _known_with_date(state: AgentState) -> str:
-    return f"{_known_text(state)}\n{state.agent_input.now:%A %B %Y-%m-%d}".casefold()
+def _known_to_an_answer(state: AgentState) -> str:
+    """Add today's date, and the sums that were done. Neither may supply a write's value."""
+    sums = (describe_call(step) for step in state.steps if is_exact(step))
+    return "\n".join([_known_text(state), f"{state.agent_input.now:%A %B %Y-%m-%d}", *sums]).casefold()
 
 
 def _known_text(state: AgentState) -> str:

@@ -1,7 +1,7 @@
 """Reads from the journal how far a run under `guided` has come."""
 
 from bot.agent.state import AgentState, turns_since_steered
-from bot.agent.strategies.guided.figures import is_exact
+from bot.agent.strategies.guided.figures import EXACT_TOOLS, is_exact
 from bot.agent.strategies.guided.grounding import is_asked_for
 from bot.agent.strategies.guided.names import open_names
 from bot.core.steps import CALCULATOR, Step, Turn
@@ -36,18 +36,23 @@ def find_lead(state: AgentState) -> Step | None:
 
 
 def is_at_dead_end(state: AgentState) -> bool:
-    """Return whether the last follow-up brought nothing new, while a lead or another tool still could."""
-    choice, steps = choices_made(state)[-1], working_steps(state)
-    if not (choice.follow_up and steps) or has_tried_to_write(state):
+    """Return whether the last follow-up brought nothing new, while there is a lead that could.
+
+    A failed computation is no dead end, since its error says how to mend the call.
+    """
+    choice = choices_made(state)[-1]
+    if not (choice.follow_up and find_lead(state)) or has_tried_to_write(state):
         return False
-    is_stuck = not choice.calls or not steps[-1].ok or steps[-1].result in (it.result for it in steps[:-1])
-    return is_stuck and bool(find_lead(state) or (len(steps) == 1 and not steps[0].ok))
+    *earlier, last = working_steps(state)
+    is_fruitless = not last.ok or last.result in (step.result for step in earlier)
+    return not choice.calls or (is_fruitless and last.tool not in EXACT_TOOLS)
 
 
 def is_worked_out(state: AgentState) -> bool:
-    """Return whether the last step computed a value, and the question calls for no unused tool.
+    """Return whether the last choice computed a value, and the question calls for no unused tool.
 
     Such a value is nearly always the answer, so the model is spared a choice. If not, the answer leads back.
     """
     unused = {tool.name for tool in state.tools} - {step.tool for step in state.steps}
-    return is_exact(state.steps[-1]) and not any(is_asked_for(name, state) for name in unused)
+    is_computed = bool(choices_made(state)[-1].calls) and is_exact(state.steps[-1])
+    return is_computed and not any(is_asked_for(name, state) for name in unused)

@@ -9,7 +9,7 @@ import jsonschema
 import pytest
 
 from bot.agent.state import AgentState
-from bot.agent.strategies.guided.choosing import FirstChoiceStage
+from bot.agent.strategies.guided.choosing import FirstChoiceStage, SecondTryStage
 from bot.agent.strategies.guided.progress import MAX_CHOICES
 from bot.core.agent_io import AgentInput, Exchange
 from bot.core.i18n import using_language
@@ -276,14 +276,42 @@ async def test_a_tiny_model_is_reminded_of_its_tools_and_not_pointed_to_another(
 
 
 async def test_an_answer_that_admits_to_a_gap_leads_back_to_the_reading_tools(ask, model):
-    shop, web = choose("record", key="shop"), choose("record", key="web")
-    steps = shop, READY, say("Its disk is not given. [unknown]"), web, READY, say("It is d7.")
-    run = await ask(*steps, tools=(calculator, record, scale))
-    assert (run.ending.answer, run.results) == ("It is d7.", ["It runs on web.", "Its disk is d7."])
+    steps = SERVICE, READY, say("Its size is not given. [unknown]"), FALCON, READY, say("Nine.")
+    run = await ask(*steps, tools=(calculator, service, team, scale))
+    assert (run.ending.answer, run.ran) == ("Nine.", ["service", "team"])
     again = model.received[3]
-    assert may_start(again, "web", "record", key="web")
-    assert not may_start(again, "web", "scale", service="web")
-    assert not may_start(again, "web", "none")
+    assert may_start(again, "Falcon", "team", name="Falcon")
+    assert not may_start(again, "Falcon", "scale", service="Falcon")
+    assert not may_start(again, "Falcon", "none")
+
+
+@pytest.mark.parametrize(("question", "is_offered"), [("Where is it?", False), ("Where is Falcon?", True)])
+def test_a_second_try_offers_a_used_tool_only_for_a_new_name(question, is_offered):
+    turn = Turn(calls=(Call(id="1", tool="record", arguments={"key": "it"}),), guided=True)
+    entries = turn, Observation(call="1", result="Nothing matches.", outcome="done")
+    stage = SecondTryStage(AgentState(AgentInput(question=question, now=NOW), (record, team), entries))
+    choice = {"about": "Falcon", "kind": "", "action": {"tool": "record", "arguments": {"key": "a"}}}
+    assert jsonschema.Draft202012Validator(stage.schema()).is_valid(choice | {"language": ""}) == is_offered
+
+
+async def test_a_computation_that_failed_may_be_mended(ask, model):
+    wrong, right = (choose("calculator", follow_up="Twice?", expression=it) for it in ("14 *", "14 * 2"))
+    run = await ask(SERVICE, wrong, right, say("28."), tools=(calculator, service))
+    assert offers(model.received[2], "calculator", expression="14 * 2")
+    assert run.ending.answer == "28."
+
+
+@pytest.mark.parametrize("hasty", ["It is 395 days.", "It is 365 + 30 = 395 days."])
+async def test_an_answer_that_goes_beyond_the_computed_value_leads_back_to_all_tools(ask, model, hasty):
+    day, span = (choose("dates", expression=it) for it in ("2027-06-01", "2027-01-01 to 2027-06-01"))
+    run = await ask(day, say(hasty), span, say("It is 151 days."), tools=(calculator, dates))
+    assert offers(model.received[2], "calculator", expression="1")
+    assert run.ending.answer == "It is 151 days."
+
+
+async def test_a_sum_that_the_answer_repeats_with_separators_is_not_done_twice(ask):
+    run = await ask(choose("calculator", expression="0.17 * 2340"), say("So 0.17 * 2,340 = 397.8."))
+    assert (run.ending.answer, run.ran) == ("So 0.17 * 2,340 = 397.8.", ["calculator"])
 
 
 async def test_it_looks_again_only_once_and_the_mark_is_not_shown(ask, model):
