@@ -28,7 +28,7 @@ WIDE_CELL = re.compile(rb"(?i)span\W{1,9}\d\d")  # The parser makes a cell for e
 def read_url_tool(settings: ReadUrlSettings, web: "PublicWeb | None" = None, contact: str = "") -> Tool:
     @tool
     async def read_url(context: ToolContext, url: str, part: int = 1) -> str:
-        """Read the page at a URL from the user, a search or a page."""
+        """Read a link from the user, a search or a page."""
         from tools.builtin.public_web import PublicWeb
 
         page = await (web or PublicWeb()).download(

@@ -46,21 +46,20 @@ class AnswerStage(Stage):
             return Turn(unread=turn.unread, correction=correction, guided=True)
         answer = without_mark(turn.answer, self.state)
         admits_gap = answer != turn.answer
-        is_guess = self._may_guess and not admits_gap and is_invented(answer, self.state)
+        is_guess = self._may_guess and not admits_gap and is_invented(answer, self.state, self.language)
         final = self._with_sums_redone(answer)
         # A choice was skipped only in the hope that the computed value is all that it takes.
         is_hasty = is_worked_out(self.state) and (final.calls or guessed_figures(answer, self.state))
         if (admits_gap or is_guess or is_hasty) and self._may_try_again():
             return Turn(second_try=True, guided=True)
-        if is_guess or not answer:
-            return Turn(
-                answer="\n\n".join([not_found_notice(), *skipped_write_notes(self.state)]), guided=True
-            )
-        return final
+        not_found = "\n\n".join([not_found_notice(), *skipped_write_notes(self.state)])
+        return Turn(answer=not_found, guided=True) if is_guess or not answer else final
 
     def _is_unanswered(self) -> bool:
-        """Return whether the model looked something up, and did not come to an answer that way."""
+        """Return whether the model only looked things up, and did not come to an answer that way."""
         if all(step.tool == CALCULATOR for step in self.steps) or is_exact(self.steps[-1]):
+            return False
+        if any(self.state.is_write(step.tool) for step in self.steps):
             return False
         return not (choices_made(self.state)[-1].answered and any(step.ok for step in self.steps))
 

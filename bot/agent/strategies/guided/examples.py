@@ -45,6 +45,7 @@ class Answer(NamedTuple):
 
 _NUTS = "Mia buys 3 bags of 24 nuts. She eats 7 and gives half a bag to Ben. How many are left?"
 _FARES = "A bus ride costs $4. A train ride costs 3 times as much. What do 5 bus and 2 train rides cost?"
+_LINK = "https://norby.example/news"
 _STAY = "What do 6 nights at the hotel Luna cost?"
 _LUNA = Result("hotel Luna", "238 rooms, 74 a night")
 _BOTH = "How many rooms do the hotels Luna and Rex have together?"
@@ -90,6 +91,16 @@ FIRST_CHOICES = (
         ("find_articles", {"query": "Lyra Award 2027"}),
     ),
     FirstChoice(_NUTS, "calculator", "nuts", "riddle"),
+    FirstChoice(
+        f"What does {_LINK} say?", "web_search read_page", _LINK, "link", ("read_page", {"url": _LINK})
+    ),
+    FirstChoice(
+        "How many hours are left until 18:00?",
+        "clock hotel",
+        "18:00",
+        "time span",
+        ("clock", {"expression": "now to 18:00"}),
+    ),
     FirstChoice(
         "Who wrote the play Paper Moons?",
         "library",

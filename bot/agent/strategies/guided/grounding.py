@@ -14,6 +14,9 @@ from bot.core.tokens import COMMON
 
 PUNCTUATION = ".,;:!?\"'()。，！？"
 STEM_LETTERS = 4
+ENGLISH = "English"
+DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d\d?\b)")
+THOUSANDS_SPACE = re.compile(r"(?<=\d)\s(?=\d{3}\b)")
 OPERATOR = re.compile(r"[*/×÷^]| [-+] ")
 RATE = re.compile(r"\d(?:\.\d+)?|10+|12|24|30|52|60|365|1024|1440|3600|86400")
 
@@ -28,16 +31,20 @@ def guessed_words(call: Call, state: AgentState) -> list[str]:
 
 def guessed_figures(text: str, state: AgentState) -> list[str]:
     """Return the figures that nobody gave and no equation yields. A sum may also use a rate, as 24 is."""
+    text = THOUSANDS_SPACE.sub("", DECIMAL_COMMA.sub(".", text))
     computed = (equation.figure for equation in find_equations(text))
     values = [float(it) for it in find_figures(" ".join([_known_to_an_answer(state), *computed]))]
     figures = [it for it in find_figures(text) if not matches_rounded(it, values)]
     return [it for it in figures if not RATE.fullmatch(it)] if OPERATOR.search(text) else figures
 
 
-def is_invented(text: str, state: AgentState) -> bool:
-    """Return whether a text has a name or a figure that neither people nor a result gave."""
-    known = _known_to_an_answer(state)
-    return any(it.casefold() not in known for it in name_words(text)) or bool(guessed_figures(text, state))
+def is_invented(text: str, state: AgentState, language: str = ENGLISH) -> bool:
+    """Return whether a text has a name or a figure that neither people nor a result gave.
+
+    Names count only in English. Another language may translate them, or give every noun a capital.
+    """
+    known, names = _known_to_an_answer(state), name_words(text) if language == ENGLISH else []
+    return any(name.casefold() not in known for name in names) or bool(guessed_figures(text, state))
 
 
 def without_mark(answer: str, state: AgentState) -> str:

@@ -202,6 +202,15 @@ async def test_what_the_results_or_a_sum_or_the_date_give_is_no_guess(ask, answe
     assert run.ending.answer == answer
 
 
+@pytest.mark.parametrize(
+    ("answer", "is_posted"), [("Die Kiste wiegt 14,2 Kilo, bei 35 650 Stück.", True), ("Es sind 77.", False)]
+)
+async def test_in_another_language_only_a_figure_can_be_a_guess(ask, answer, is_posted):
+    look_up = choose("echo", "German", text="14.2 kg, 35650 pieces")
+    run = await ask(look_up, look_up, say(answer), look_up, say(answer))
+    assert run.ending.answer == (answer if is_posted else NOT_FOUND)
+
+
 async def test_an_admitted_gap_is_posted_in_the_models_own_words(ask):
     unknown = say("Dazu habe ich keine Angaben. [unknown]")
     run = await ask(SERVICE, SERVICE, unknown, FALCON, READY, unknown, tools=(service, team))
@@ -226,10 +235,10 @@ async def test_a_computed_value_can_be_the_argument_of_a_look_up(ask):
     assert (run.ending.answer, run.ran) == ("42 it is.", ["calculator", "echo"])
 
 
-async def test_a_write_is_not_followed_by_a_call_that_it_was_forced_to_make(ask):
+async def test_a_write_that_worked_is_followed_by_no_forced_call_and_no_claim_of_failure(ask):
     steps = choose("scale", service="web"), end("A Success")
-    run = await ask(*steps, say("Done."), tools=[scale], about="Scale web")
-    assert (run.ending.answer, run.ran) == ("Done.", ["scale"])
+    run = await ask(*steps, say("Done, Boss."), tools=(echo, scale), about="Scale web")
+    assert (run.ending.answer, run.ran) == ("Done, Boss.", ["scale"])
 
 
 @pytest.mark.parametrize("answer", ["It was built in 98765.", "It is in Rome."])
