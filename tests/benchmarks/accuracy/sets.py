@@ -24,8 +24,11 @@ from tests.benchmarks.accuracy.chains import (
     laboratory,
     lettings,
     museum,
+    music,
+    network,
     parcels,
     railway,
+    restaurant,
     school,
     shop,
     sports,
@@ -71,6 +74,9 @@ CHAIN_TOOLS = {
     "laboratory": [laboratory.sample_record, laboratory.freezer_record, laboratory.room_record],
     "lettings": [lettings.tenant, lettings.building, lettings.caretaker],
     "voyages": [voyages.search_voyages],
+    "network": [network.get_printer, network.get_switch, network.get_site],
+    "restaurant": [restaurant.dish, restaurant.ingredient, restaurant.farm],
+    "music": [music.music_lexicon],
 }
 
 

@@ -7,8 +7,13 @@ from bot.agent.state import AgentState
 from bot.agent.strategies.guided.examples import ANSWERS
 from bot.agent.strategies.guided.figures import correct_equations, is_exact, omitted_results
 from bot.agent.strategies.guided.formats import format_answer
-from bot.agent.strategies.guided.grounding import guessed_figures, is_invented, without_mark
-from bot.agent.strategies.guided.notices import not_found_notice, skipped_write_notes, unchecked_note
+from bot.agent.strategies.guided.grounding import guessed_figures, guessed_names, without_mark
+from bot.agent.strategies.guided.notices import (
+    guess_note,
+    not_found_notice,
+    skipped_write_notes,
+    unchecked_note,
+)
 from bot.agent.strategies.guided.progress import (
     MAX_CHOICES,
     choices_made,
@@ -36,8 +41,8 @@ class AnswerStage(Stage):
         self.examples = [message for example in ANSWERS for message in format_answer(example)]
         self.after_examples = instructions.EXAMPLES_OVER
         self.after_question = instructions.ANSWER_IN.format(self.language or instructions.SAME_LANGUAGE)
-        self._may_guess = self._is_unanswered()
-        if self._may_guess:
+        self._is_open = self._is_unanswered()
+        if self._is_open:
             self.after_question = f"{instructions.ANSWER_UNFINISHED} {self.after_question}"
 
     def postprocess(self, turn: Turn, text: str) -> Turn:
@@ -46,14 +51,14 @@ class AnswerStage(Stage):
             return Turn(unread=turn.unread, correction=correction, guided=True)
         answer = without_mark(turn.answer, self.state)
         admits_gap = answer != turn.answer
-        is_guess = self._may_guess and not admits_gap and is_invented(answer, self.state, self.language)
-        final = self._with_sums_redone(answer)
+        guesses = [] if admits_gap else self._guesses(answer)
+        final = self._with_sums_redone(answer, guesses)
         # A choice was skipped only in the hope that the computed value is all that it takes.
-        is_hasty = is_worked_out(self.state) and (final.calls or guessed_figures(answer, self.state))
-        if (admits_gap or is_guess or is_hasty) and self._may_try_again():
+        is_hasty = is_worked_out(self.state) and final.calls
+        if (admits_gap or guesses or is_hasty) and self._may_try_again():
             return Turn(second_try=True, guided=True)
         not_found = "\n\n".join([not_found_notice(), *skipped_write_notes(self.state)])
-        return Turn(answer=not_found, guided=True) if is_guess or not answer else final
+        return Turn(answer=not_found, guided=True) if not answer or (guesses and self._is_open) else final
 
     def _is_unanswered(self) -> bool:
         """Return whether the model only looked things up, and did not come to an answer that way."""
@@ -63,13 +68,18 @@ class AnswerStage(Stage):
             return False
         return not (choices_made(self.state)[-1].answered and any(step.ok for step in self.steps))
 
+    def _guesses(self, answer: str) -> list[str]:
+        """Return what the answer adds to the results. A name counts only if they left the question open."""
+        names = guessed_names(answer, self.state) if self._is_open and self.language == "English" else []
+        return [*names, *guessed_figures(answer, self.state)] if self.steps else []
+
     def _may_try_again(self) -> bool:
         """Return whether the answer may lead back to the tools: once in a run, and never after a write."""
         if any(turn.second_try for turn in self.state.turns) or has_tried_to_write(self.state):
             return False
         return bool(look_up_tools(self.state, self.tools)) and len(choices_made(self.state)) + 1 < MAX_CHOICES
 
-    def _with_sums_redone(self, answer: str) -> Turn:
+    def _with_sums_redone(self, answer: str, guesses: list[str]) -> Turn:
         """Return the answer with a call for each of its sums, and with notes on what it leaves unsaid."""
         steps, question, sums = self.steps, self.state.agent_input.question, list[str]()
         if CALCULATOR in self.state.tools_by_name:
@@ -80,6 +90,7 @@ class AnswerStage(Stage):
             for number, expression in enumerate(dict.fromkeys(sums), len(self.state.steps))
         )
         notes = [] if sums else omitted_results(answer, question, steps[-1:])
+        notes += [guess_note(guesses)] if guesses and not notes else []
         notes += skipped_write_notes(self.state)
         last_tries = {step.tool: step for step in steps if not (sums and step.tool == CALCULATOR)}
         if not all(step.ok for step in last_tries.values()):

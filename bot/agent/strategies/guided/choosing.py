@@ -18,7 +18,7 @@ from bot.agent.strategies.guided.formats import (
     parse_details,
     without_blanks,
 )
-from bot.agent.strategies.guided.grounding import guessed_figures, guessed_words, is_asked_for, is_invented
+from bot.agent.strategies.guided.grounding import guessed_figures, guessed_names, guessed_words, is_asked_for
 from bot.agent.strategies.guided.names import open_names
 from bot.agent.strategies.guided.progress import find_lead, look_up_tools
 from bot.agent.strategies.guided.stage import Stage
@@ -52,7 +52,7 @@ class ChoiceStage(Stage):
         details = parse_details(text)
         thought = f"{details.found} {details.follow_up}".strip() or turn.thought
         if details.answered or turn.answer is not None or (details.tool == NO_TOOL and not turn.calls):
-            answered = details.answered and not is_invented(details.found, self.state)
+            answered = details.answered and not guessed_names(details.found, self.state)
             turn = Turn(thought=thought, answered=answered)
         else:
             turn = self._checked(turn.model_copy(update={"thought": thought, "follow_up": details.follow_up}))
@@ -145,8 +145,9 @@ class SecondTryStage(FirstChoiceStage):
         self._names = open_names(text, self.steps)[:MAX_NAMES]
 
     def schema(self) -> Json:
-        """Leave out a tool that has just failed. With no new name, any used tool would only be repeated."""
-        spent = [step for step in self.steps[-1:] if not step.ok] if self._names else self.steps
+        """Leave out a tool that has failed on one of the names. With no name, leave out each used one."""
+        tried = [step for step in self.steps if any(it in self._names for it in step.arguments.values())]
+        spent = tried if self._names else self.steps
         tools = look_up_tools(self.state, self.tools)
         tools = [tool for tool in tools if all(step.tool != tool.name for step in spent)] or tools
         return first_choice_schema(tools, asks_language=not self.language, may_end=False, names=self._names)

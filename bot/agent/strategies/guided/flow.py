@@ -51,6 +51,7 @@ def _choice_stage(state: AgentState) -> type[ChoiceStage] | None:
         return NextChoiceStage if any(map(is_exact, steps[-1:])) else SecondTryStage
     if is_at_dead_end(state):
         return SecondTryStage
-    if not choices[-1].calls or is_worked_out(state) or sum(not step.ok for step in steps) >= MAX_FAILURES:
+    keeps_failing = sum(not step.ok for step in steps) >= MAX_FAILURES and not steps[-1].ok
+    if not choices[-1].calls or is_worked_out(state) or keeps_failing:
         return None
     return NextChoiceStage if steps else FirstChoiceStage

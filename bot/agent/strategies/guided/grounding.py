@@ -14,11 +14,9 @@ from bot.core.tokens import COMMON
 
 PUNCTUATION = ".,;:!?\"'()。，！？"
 STEM_LETTERS = 4
-ENGLISH = "English"
 DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d\d?\b)")
 THOUSANDS_SPACE = re.compile(r"(?<=\d)\s(?=\d{3}\b)")
-OPERATOR = re.compile(r"[*/×÷^]| [-+] ")
-RATE = re.compile(r"\d(?:\.\d+)?|10+|12|24|30|52|60|365|1024|1440|3600|86400")
+SMALL_OR_RATE = re.compile(r"\d(?:\.\d+)?|10+|12|24|30|52|60|365|1024|1440|3600|86400")
 
 
 def guessed_words(call: Call, state: AgentState) -> list[str]:
@@ -30,21 +28,19 @@ def guessed_words(call: Call, state: AgentState) -> list[str]:
 
 
 def guessed_figures(text: str, state: AgentState) -> list[str]:
-    """Return the figures that nobody gave and no equation yields. A sum may also use a rate, as 24 is."""
+    """Return the figures that nobody gave and no equation yields, but for small ones and rates such as 24."""
     text = THOUSANDS_SPACE.sub("", DECIMAL_COMMA.sub(".", text))
     computed = (equation.figure for equation in find_equations(text))
     values = [float(it) for it in find_figures(" ".join([_known_to_an_answer(state), *computed]))]
-    figures = [it for it in find_figures(text) if not matches_rounded(it, values)]
-    return [it for it in figures if not RATE.fullmatch(it)] if OPERATOR.search(text) else figures
+    return [
+        it for it in find_figures(text) if not (SMALL_OR_RATE.fullmatch(it) or matches_rounded(it, values))
+    ]
 
 
-def is_invented(text: str, state: AgentState, language: str = ENGLISH) -> bool:
-    """Return whether a text has a name or a figure that neither people nor a result gave.
-
-    Names count only in English. Another language may translate them, or give every noun a capital.
-    """
-    known, names = _known_to_an_answer(state), name_words(text) if language == ENGLISH else []
-    return any(name.casefold() not in known for name in names) or bool(guessed_figures(text, state))
+def guessed_names(text: str, state: AgentState) -> list[str]:
+    """Return the names that nobody gave. Only English will do: German gives every noun a capital."""
+    known = _known_to_an_answer(state)
+    return [name for name in name_words(text) if name.casefold() not in known]
 
 
 def without_mark(answer: str, state: AgentState) -> str:

@@ -9,6 +9,7 @@ from bot.core.markdown import code
 from bot.core.steps import Step, fingerprint
 from ponderbot.definition import EVERYONE
 from tools.builtin.service import DO_NOT_GUESS
+from tools.core.text import shorten
 
 OUTCOMES = {
     "failed": phrase("failed"),
@@ -44,6 +45,11 @@ def outage_notice(state: AgentState) -> str | None:
 
 def not_found_notice() -> str:
     return _("I could not look that up: see the trace.")
+
+
+def guess_note(figures: Sequence[str]) -> str:
+    listed = shorten(", ".join(dict.fromkeys(figures)), 200)
+    return _("*No result has {figures}, so that may be a guess.*", figures=listed)
 
 
 def unchecked_note(steps: Sequence[Step]) -> str:

@@ -36,12 +36,12 @@ def find_lead(state: AgentState) -> Step | None:
 
 
 def is_at_dead_end(state: AgentState) -> bool:
-    """Return whether the last follow-up brought nothing new, while there is a lead that could.
+    """Return whether a choice on the results brought nothing new, while there is a lead that could.
 
     A failed computation is no dead end, since its error says how to mend the call.
     """
     choice = choices_made(state)[-1]
-    if not (choice.follow_up and find_lead(state)) or has_tried_to_write(state):
+    if choice.answered or not (choice.thought and find_lead(state)) or has_tried_to_write(state):
         return False
     *earlier, last = working_steps(state)
     is_fruitless = not last.ok or last.result in (step.result for step in earlier)

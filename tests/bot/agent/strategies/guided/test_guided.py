@@ -163,7 +163,7 @@ async def test_after_a_follow_up_that_brings_nothing_it_must_start_from_a_new_na
     assert (run.ending.answer, run.results[-1]) == ("Nine.", "It has 9 members.")
     again = model.received[2]
     assert may_start(again, "Falcon", "echo", text="Falcon")
-    assert may_start(again, "Falcon", "team", name="Falcon") == (name != "team")
+    assert may_start(again, "Falcon", "team", name="Falcon")
     assert not may_start(again, "shop", "echo", text="shop")
     assert not may_start(again, "Falcon", "scale", service="Falcon")
     assert not may_start(again, "Falcon", "none")
@@ -178,15 +178,35 @@ async def test_a_model_that_is_stuck_with_no_name_left_is_asked_for_its_answer(a
     assert (run.ending.answer, run.ran) == ("Nine.", ["service", "team"])
 
 
-@pytest.mark.parametrize(
-    "guess", ["It was founded in 2010.", "Its lead is Ida Voss.", "It has 14 * 90 = 1260."]
-)
-@pytest.mark.parametrize("last", [SERVICE, end("Its lead is Ida Voss.")], ids=["stuck", "invented finding"])
-async def test_a_guess_after_look_ups_that_gave_no_answer_leads_back_once_and_is_never_posted(
-    ask, last, guess
+async def test_a_finding_with_a_name_that_no_result_has_is_a_dead_end_too(ask, model):
+    run = await ask(SERVICE, end("Its lead is Ida Voss."), FALCON, READY, say("Nine."), tools=(service, team))
+    assert (run.ending.answer, run.ran) == ("Nine.", ["service", "team"])
+    assert "Its lead is" not in json.dumps(model.received[2])
+
+
+async def test_a_tool_that_failed_on_the_name_is_left_out_and_failures_before_a_result_end_nothing(
+    ask, model
 ):
-    run = await ask(SERVICE, last, say(guess), FALCON, last, say(guess), tools=(calculator, service, team))
-    assert (run.ending.answer, run.ran) == (NOT_FOUND, ["service", "team"])
+    wrong, failing = (choose("multiply", follow_up="Its size?", a=it) for it in ("it", "Falcon"))
+    steps = SERVICE, wrong, failing, FALCON, READY, say("Nine.")
+    run = await ask(*steps, tools=(service, team, multiply))
+    assert run.ending.answer.startswith("Nine.")
+    assert [may_start(body, "Falcon", "multiply", a=1) for body in model.received[2:4]] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "guess", ["It was founded in 2010.", "Its lead is Ida Voss.", "It has 9 * 90 = 810."]
+)
+async def test_a_guess_after_look_ups_that_gave_no_answer_leads_back_once_and_is_never_posted(ask, guess):
+    steps = FALCON, FALCON, say(guess), LOOK_UP, LOOK_UP, say(guess)
+    run = await ask(*steps, tools=(calculator, echo, team))
+    assert (run.ending.answer, run.ran) == (NOT_FOUND, ["team", "echo"])
+
+
+async def test_a_figure_that_is_added_to_a_found_answer_leads_back_once_and_is_then_marked(ask):
+    answer = say("Falcon has owned it since 1812, says Ida.")
+    run = await ask(SERVICE, READY, answer, FALCON, READY, answer, tools=(service, team))
+    assert run.ending.answer.endswith("says Ida.\n\n*No result has 1812, so that may be a guess.*")
 
 
 @pytest.mark.parametrize(
