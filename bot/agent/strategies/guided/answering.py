@@ -18,6 +18,7 @@ from bot.agent.strategies.guided.progress import (
     MAX_CHOICES,
     choices_made,
     has_tried_to_write,
+    has_written,
     is_worked_out,
     look_up_tools,
 )
@@ -57,14 +58,16 @@ class AnswerStage(Stage):
         is_hasty = is_worked_out(self.state) and final.calls
         if (admits_gap or guesses or is_hasty) and self._may_try_again():
             return Turn(second_try=True, guided=True)
-        not_found = "\n\n".join([not_found_notice(), *skipped_write_notes(self.state)])
-        return Turn(answer=not_found, guided=True) if not answer or (guesses and self._is_open) else final
+        if not answer or (guesses and self._is_open):
+            notices = not_found_notice(), *skipped_write_notes(self.state)
+            return Turn(answer="\n\n".join(notices), guided=True)
+        return final
 
     def _is_unanswered(self) -> bool:
         """Return whether the model only looked things up, and did not come to an answer that way."""
         if all(step.tool == CALCULATOR for step in self.steps) or is_exact(self.steps[-1]):
             return False
-        if any(self.state.is_write(step.tool) for step in self.steps):
+        if has_written(self.state):
             return False
         return not (choices_made(self.state)[-1].answered and any(step.ok for step in self.steps))
 

@@ -25,8 +25,12 @@ def look_up_tools(state: AgentState, tools: dict[str, Tool]) -> list[Tool]:
     return [tool for name, tool in tools.items() if name != CALCULATOR and not state.is_write(name)]
 
 
+def has_written(state: AgentState) -> bool:
+    return any(state.is_write(step.tool) for step in state.steps)
+
+
 def has_tried_to_write(state: AgentState) -> bool:
-    return any(state.is_write(step.tool) for step in state.steps) or any(it.skipped for it in state.turns)
+    return has_written(state) or any(turn.skipped for turn in state.turns)
 
 
 def find_lead(state: AgentState) -> Step | None:
@@ -40,12 +44,13 @@ def is_at_dead_end(state: AgentState) -> bool:
 
     A failed computation is no dead end, since its error says how to mend the call.
     """
-    choice = choices_made(state)[-1]
-    if choice.answered or not (choice.thought and find_lead(state)) or has_tried_to_write(state):
+    choice, steps = choices_made(state)[-1], working_steps(state)
+    if choice.answered or not (choice.thought and steps) or has_tried_to_write(state):
         return False
-    *earlier, last = working_steps(state)
+    *earlier, last = steps
     is_fruitless = not last.ok or last.result in (step.result for step in earlier)
-    return not choice.calls or (is_fruitless and last.tool not in EXACT_TOOLS)
+    is_stuck = not choice.calls or (is_fruitless and last.tool not in EXACT_TOOLS)
+    return is_stuck and find_lead(state) is not None
 
 
 def is_worked_out(state: AgentState) -> bool:
