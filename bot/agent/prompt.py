@@ -76,7 +76,7 @@ class Prompt:
         left_out = self._input.exchanges_left_out + len(self._input.history) - len(self._history)
         parts = (
             self._input.instructions,
-            f"{instructions.TODAY.format(self._input.now)} {self._input.situation}".strip(),
+            f"{self._input.situation} {instructions.TODAY.format(self._input.now)}".strip(),
             facts and instructions.FACTS.format(facts),
             summary and quote_untrusted(instructions.SUMMARY_LABEL, summary),
             instructions.EXCHANGES_LEFT_OUT.format(left_out) if left_out else "",

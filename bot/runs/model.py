@@ -28,6 +28,13 @@ class SharedModel:
         """Return the model that a run's asker chose, if the settings still have it."""
         return self.agents.get(journal.model) or self.agent
 
+    async def needs_steady_tools(self, journal: JournalView) -> bool:
+        """Return whether a tool should be offered before it is of use.
+
+        A small model mostly runs on a CPU, where a change in the list costs seconds of reading.
+        """
+        return await self.agent_of(journal).is_small()
+
     async def complete(
         self, prompt: str, rank: float, journal: JournalView | None = None
     ) -> tuple[str, Usage]:

@@ -6,11 +6,12 @@ from bot.features.history.index import SEARCH_HISTORY
 from bot.features.history.lookup import Lookup
 from bot.gate.tool_context import CallContext
 from bot.runs.feature import Feature, PromptContext, Question
+from bot.runs.model import SharedModel
 from bot.runs.run import Run
 from ponderbot.definition import tool
 
 
-def history_feature(archive: Archive, people: People) -> Feature:
+def history_feature(archive: Archive, people: People, model: SharedModel) -> Feature:
     @tool(outside=False)
     async def search_history(context: CallContext, query: str = "", run: str = "") -> str:
         """Search past questions, alerts and commands. No query: this thread's timeline, with approvers."""
@@ -23,7 +24,9 @@ def history_feature(archive: Archive, people: People) -> Feature:
         return await lookup.search(query) if query.strip("*") else await lookup.timeline()
 
     async def context(run: Run, question: Question) -> PromptContext:
-        is_offered = SEARCH_HISTORY in run.tools_here and await question.fetch(run, archive.has_runs)
+        is_offered = SEARCH_HISTORY in run.tools_here and (
+            await question.fetch(run, archive.has_runs) or await model.needs_steady_tools(run.journal)
+        )
         return PromptContext(idle_tools=[] if is_offered else [SEARCH_HISTORY])
 
     return Feature(

@@ -11,6 +11,7 @@ from bot.core.findings import Check, Finding
 from bot.features.tables.querying import run_on_files
 from bot.gate.tool_context import CallContext
 from bot.runs.feature import Feature, PromptContext, Question
+from bot.runs.model import SharedModel
 from bot.runs.run import Run
 from ponderbot.definition import tool
 from ponderbot.types import Json
@@ -32,10 +33,16 @@ _NUMBER = re.compile(r"\d{4}-\d\d-\d\d|\d\d?(?::\d\d)+|(?<![A-Za-z\d])(?P<figure
 _OTHER_KINDS = {"column": "bar", "histogram": "bar", "donut": "pie", "doughnut": "pie", "point": "scatter"}
 
 
-def chart_feature(is_enabled: bool) -> Feature:
+def chart_feature(model: SharedModel, is_enabled: bool) -> Feature:
+    async def context(run: Run, question: Question) -> PromptContext:
+        is_wanted = _has_figures([question.text, *question.nearby]) or await model.needs_steady_tools(
+            run.journal
+        )
+        return PromptContext(wanted_tools=["chart"] if is_wanted else [])
+
     lenient = replace(chart, validate=lambda arguments: chart.validate(_tidy(arguments)))
     checks = [Check("chart", _check_fonts, "Reinstall Ponder, which brings vl-convert-python.")]
-    return Feature(tools=[lenient], context=_context, idle_tools=_idle_tools, checks=checks * is_enabled)
+    return Feature(tools=[lenient], context=context, idle_tools=_idle_tools, checks=checks * is_enabled)
 
 
 @tool(outside=False, seconds=120)
@@ -70,10 +77,6 @@ def _tidy(arguments: Json) -> Json:
         names = {name: name for name in get_args(Kind)} | _OTHER_KINDS
         tidied["kind"] = next((names[name] for name in names if name in kind.lower()), kind)
     return tidied
-
-
-async def _context(run: Run, question: Question) -> PromptContext:
-    return PromptContext(wanted_tools=["chart"] if _has_figures([question.text, *question.nearby]) else [])
 
 
 async def _idle_tools(run: Run) -> list[str]:

@@ -33,7 +33,7 @@ async def test_figures_bring_the_tool_and_its_picture_is_sent(rig):
 
 async def test_doctor_names_the_package_for_a_script_without_a_font(monkeypatch):
     monkeypatch.setitem(chart.SCRIPTS, "cuneiform", ("\U00012000", "fonts-noto-core"))
-    [check] = chart.chart_feature(is_enabled=True).checks
+    [check] = chart.chart_feature(None, is_enabled=True).checks
     [finding] = await check.run()
     assert finding.text == "no font for cuneiform, so such labels show as boxes: install fonts-noto-core"
-    assert not chart.chart_feature(is_enabled=False).checks
+    assert not chart.chart_feature(None, is_enabled=False).checks
