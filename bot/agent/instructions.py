@@ -63,7 +63,6 @@ QUESTION_LABEL = "Question: "
 CHOICE_FORMAT = "Next step?"
 ANSWER_FORMAT = "Write your answer."
 ANSWER_IN = "Answer in {}."
-ANSWER_UNFINISHED = "Use only the results."
 SAME_LANGUAGE = "the language of the question"
 
 # Notes on results, and on what a prompt leaves out.

@@ -75,7 +75,6 @@ class Turn(Entry, Worded):
     skipped: tuple[str, ...] = ()  # These describe the writes that `guided` chose and did not run.
     language: str = ""  # `guided` asks for the answer in it.
     follow_up: str = ""  # the question that `guided` makes its call for
-    answered: bool = False  # Under `guided`, the model said that the results answer the question.
     limit: Limit | None = None  # the limit that the run has reached
     can_continue: bool = False  # After that limit, another run could go on with the question.
     provider_data: Json | None = None  # what the provider wants back with the calls, such as its reasoning

@@ -74,10 +74,6 @@ def pieces(text: str, size: int) -> list[str]:
 
 def in_words(step: Step, protocol: str) -> str:
     """A step as a model writes it that follows a text protocol."""
-    if protocol == "guided":
-        calls = [{"tool": tool, "arguments": arguments} for tool, arguments in step.calls]
-        action = calls if calls[1:] else next(iter(calls), None)
-        return json.dumps({"thought": step.text, "action": action}) if calls else step.text
     if not step.calls:
         answer = {"thought": "", "action": {"answer": step.text}}
         return json.dumps(answer) if protocol == "schema" else f"Final Answer: {step.text}"
@@ -88,6 +84,18 @@ def in_words(step: Step, protocol: str) -> str:
         "json": f"Thought: {step.text}\nAction:\n```json\n{blob}\n```",
         "schema": json.dumps({"thought": step.text, "action": {"tool": tool, "arguments": arguments}}),
     }[protocol]
+
+
+def in_guided_words(step: Step, body: Json) -> str:
+    """A step in the form that a request of `guided` allows."""
+    if step.calls:
+        calls = [{"tool": tool, "arguments": arguments} for tool, arguments in step.calls]
+        return json.dumps({"found": step.text, "action": calls if calls[1:] else calls[0]})
+    if "response_format" not in body:
+        return step.text
+    may_answer = '"answered"' in json.dumps(body["response_format"])
+    action = {"answered": True, "full_answer": step.text} if may_answer else {"tool": "none"}
+    return json.dumps({"action": action})
 
 
 def as_messages(items: list[Json]) -> list[Json]:
@@ -172,10 +180,8 @@ class Model(Server):
                 self.requests[found[-1]].append(body)
                 number = len(self.requests[found[-1]]) - 1 if self.by_count else replies
                 steps = self.scripts[found[-1]]
-                if self.speaks == "guided":  # each step with calls, the end of the choosing, and the answer
-                    choices = [*(it for it in steps if it.calls), say('{"action":{"answered":true}}')]
-                    number = min(len(self.requests[found[-1]]), len(choices)) - 1
-                    return choices[number] if "response_format" in body else steps[-1]
+                if self.speaks == "guided":  # Its prompts do not show the earlier replies.
+                    number = len(self.requests[found[-1]]) - 1 if "response_format" in body else len(steps)
                 return steps[min(number, len(steps) - 1)]
         self.requests[""].append(body)
         return say("OK")
@@ -202,7 +208,9 @@ class Model(Server):
         seen = [m for m in messages if m["role"] == "tool"] or messages
         result = re.split("\n\n(?:Use this to answer:|That failed)", content(seen[-1]))[0]
         spoken = Step(step.text.replace("{seen}", MARKER.sub("", result)), step.calls)
-        if self.speaks != "native":
+        if self.speaks == "guided":
+            spoken = Step(in_guided_words(spoken, body))
+        elif self.speaks != "native":
             spoken = Step(in_words(spoken, self.speaks))
         calls = [(f"call_{next(self.counter)}", name, json.dumps(given)) for name, given in spoken.calls]
         if not chat and "summary" not in body.get("reasoning", {}):

@@ -15,7 +15,7 @@ from bot.core.agent_io import ShowDraft, no_draft
 from bot.llm.wire import Delta, DeltaHandler
 from tools.core.text import fix_surrogates
 
-ANSWER_FIELD = re.compile(r'"answer"\s*:\s*(?=")|"Final Answer",\s*"action_input"\s*:\s*(?=")')
+ANSWER_FIELD = re.compile(r'"(?:full_)?answer"\s*:\s*(?=")|"Final Answer",\s*"action_input"\s*:\s*(?=")')
 PARTIAL_TAG = re.compile(r"(<[\w|｜▁/=:]*|<\|(open|close)\|>[\w<|]*|◁/?\w*|\[/?[A-Z_ ]*|[\ud800-\udbff])\Z")
 CALL_START = re.compile(r"(`{1,3}(j|js|jso|json)?\s*)?(\Z|[{]|\[\s*(\{|\Z))")
 # A reply that could still become one of these is not shown yet.

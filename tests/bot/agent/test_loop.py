@@ -17,9 +17,8 @@ async def test_a_call_and_then_the_answer(bench):
     assert [(s.thought, s.tool, s.arguments) for s in run.steps] == [
         ("Six sevens.", "multiply", {"a": 6, "b": 7})
     ]
-    requests = 3 if bench.model.speaks == "guided" else 2
-    assert [turn.usage.output_tokens for turn in run.entries if isinstance(turn, Turn)] == [20] * requests
-    assert len(bench.model.received) == requests
+    assert [turn.usage.output_tokens for turn in run.entries if isinstance(turn, Turn)] == [20, 20]
+    assert len(bench.model.received) == 2
 
 
 @step_by_step

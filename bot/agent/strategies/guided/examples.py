@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from bot.agent.instructions import NOT_KNOWN_MARK
 from ponderbot.types import Json
 
 
@@ -40,7 +41,6 @@ class Answer(NamedTuple):
     question: str
     text: str
     language: str = "English"
-    is_known: bool = True
 
 
 _NUTS = "Mia buys 3 bags of 24 nuts. She eats 7 and gives half a bag to Ben. How many are left?"
@@ -197,18 +197,16 @@ ANSWERS = (
     Answer(
         (Result("loan 4410", "null"),),
         "Who took out loan 4410?",
-        "I could not find that loan.",
-        is_known=False,
+        f"I could not find that loan. {NOT_KNOWN_MARK}",
     ),
-    Answer((), "Who leads the league today?", "I don't have that information.", is_known=False),
+    Answer((), "Who leads the league today?", f"I don't have that information. {NOT_KNOWN_MARK}"),
     Answer((_REX,), _FLOORS, "L'hotel Rex ha 4 piani.", "Italian"),
     Answer((), "Which planet is the largest?", "Jupiter is the largest planet."),
-    Answer((_FERRY,), "Quanti anni ha Ida Voss?", "La sua età non è indicata.", "Italian", is_known=False),
+    Answer((_FERRY,), "Quanti anni ha Ida Voss?", f"La sua età non è indicata. {NOT_KNOWN_MARK}", "Italian"),
     Answer(
         (Result("library Grey Tides", "Nothing fits."),),
         "Who wrote the play Grey Tides?",
-        "I could not find that play.",
-        is_known=False,
+        f"I could not find that play. {NOT_KNOWN_MARK}",
     ),
     Answer((_LUNA,), _STAY, "One night costs 74, so 6 nights cost 6 * 74 = 444."),
     Answer(

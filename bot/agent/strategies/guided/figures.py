@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import islice
 
 from bot.agent.quoting import describe_result
@@ -42,7 +43,7 @@ class Equation:
 
     @property
     def is_correct(self) -> bool:
-        return matches_rounded(self.figure, [float(self.value)])
+        return matches_rounded(self.figure, [Fraction(self.value)])
 
     @property
     def is_miscalculated(self) -> bool:
@@ -93,11 +94,11 @@ def find_figures(text: str) -> list[str]:
     return NUMBER.findall(text.replace(",", ""))
 
 
-def matches_rounded(figure: str, values: Collection[float]) -> bool:
+def matches_rounded(figure: str, values: Collection[Fraction]) -> bool:
     """Return whether the figure is one of the values, rounded up or down at its last digit."""
     digits = figure.replace(",", "")
-    slack = 0.999 * 10.0 ** -len(digits.partition(".")[2])
-    candidates = float(digits), float(digits.replace(".", ""))  # 4.817 may be German
+    slack = Fraction(1, 10 ** len(digits.partition(".")[2]))
+    candidates = Fraction(digits), Fraction(digits.replace(".", ""))  # 4.817 may be German
     return any(abs(it - value) < slack for it in candidates for value in values)
 
 
@@ -114,14 +115,11 @@ def is_exact(step: Step) -> bool:
 
 def omitted_results(answer: str, question: str, steps: Sequence[Step]) -> list[str]:
     """Return the results of exact tools that the answer does not state, to be shown under it."""
-    given, written = find_figures(question), find_figures(answer)
+    given, written = set(find_figures(question)), find_figures(answer)
 
     def is_stated(step: Step) -> bool:
-        figures = NUMBER.findall(step.result)
-        new_figures = [it for it in figures if it not in given] or figures
-        rounded = (it for it in written if it not in given and len(it) < 15)
-        return any(it in new_figures for it in written) or any(
-            matches_rounded(it, [*map(float, new_figures)]) for it in rounded
-        )
+        figures = set(find_figures(step.result))
+        values = [*map(Fraction, figures - given or figures)]
+        return any(matches_rounded(figure, values) for figure in written)
 
     return [code(describe_result(step)) for step in filter(is_exact, steps) if not is_stated(step)]

@@ -17,7 +17,7 @@ def next_stage_after_search(state: AgentState) -> ToolCallingStrategy | Turn:
     search = observations_of(state.entries).get(FIRST_SEARCH)
     if not search or search.hits:
         return next_stage(state)
-    others = [it for it in state.entries if it is not search and it is not state.turns[0]]
+    others = [it for it in state.entries if it not in (search, state.turns[0])]
     stage = next_stage(replace(state, entries=others))
     if isinstance(stage, AnswerStage) and not stage.findings:
         stage.findings = [search.result]

@@ -1,12 +1,11 @@
 """The form of a choice and of an example: the schemas, how each is written, and how a choice is read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from pydantic import AliasPath, BaseModel, Field, ValidationError
 
 from bot.agent import instructions
 from bot.agent.quoting import quote_untrusted
-from bot.agent.state import AgentState
 from bot.agent.strategies.guided.examples import Answer, FirstChoice, NextChoice, Result
 from bot.agent.strategies.schema import call_schemas, compact_json, object_schema
 from bot.core.steps import Call
@@ -17,7 +16,10 @@ from tools.core.text import paragraphs
 # A small model could otherwise ramble until it is cut off.
 SENTENCE = {"type": "string", "maxLength": 240}
 NAME = {"type": "string", "maxLength": 60}
+LANGUAGE = {"type": "string", "maxLength": 20}
+TEXT = {"type": "string"}
 NO_TOOL = "none"
+NO_CALL = object_schema(tool={"type": "string", "enum": [NO_TOOL]})
 YES, NO = ({"type": "boolean", "enum": [value]} for value in (True, False))
 
 
@@ -26,9 +28,13 @@ class ChoiceDetails(BaseModel):
 
     found: str = ""
     tool: str = Field("", validation_alias=AliasPath("action", "tool"))
-    answered: bool = Field(False, validation_alias=AliasPath("action", "answered"))
+    answer: str = Field("", validation_alias=AliasPath("action", "full_answer"))
     follow_up: str = Field("", validation_alias=AliasPath("action", "follow_up"))
     language: str = ""
+
+    @property
+    def thought(self) -> str:
+        return f"{self.found} {self.follow_up}".strip()
 
 
 def parse_details(text: str) -> ChoiceDetails:
@@ -38,40 +44,36 @@ def parse_details(text: str) -> ChoiceDetails:
         return ChoiceDetails()
 
 
-def without_blanks(call: Call, state: AgentState) -> Call:
-    """Drop a read's empty optional arguments. A small model writes "" where it means to leave one out."""
-    if call.tool not in state.tools_by_name or state.is_write(call.tool):
-        return call
-    required = state.tools_by_name[call.tool].parameters.get("required", ())
+def without_blanks(call: Call, tools: Mapping[str, Tool]) -> Call:
+    """Drop empty optional arguments. A small model writes "" where it means to leave one out."""
+    required = tools[call.tool].parameters.get("required", ()) if call.tool in tools else ()
     kept = {name: value for name, value in call.arguments.items() if value != "" or name in required}
     return call.model_copy(update={"arguments": kept})
 
 
-def first_choice_schema(
-    tools: Sequence[Tool], asks_language: bool, may_end: bool, names: Sequence[str] = ()
-) -> Json:
+def first_choice_schema(tools: Sequence[Tool], other_actions: Sequence[Json], about: Json) -> Json:
     """Make the model say what the question names, or it would go straight for the last tool of a chain."""
     calls, definitions = call_schemas(tools)
-    no_call = [object_schema(tool={"type": "string", "enum": [NO_TOOL]})] if may_end else []
-    action = {"anyOf": [*calls, *no_call]}
-    about = {"type": "string", "enum": [*names]} if names else NAME
-    return object_schema(about=about, kind=NAME, action=action, **_language(asks_language)) | definitions
+    action = {"anyOf": [*calls, *other_actions]}
+    return object_schema(about=about, kind=NAME, action=action, language=LANGUAGE) | definitions
 
 
-def next_choice_schema(tools: Sequence[Tool], asks_language: bool) -> Json:
+def next_choice_schema(tools: Sequence[Tool], language: str) -> Json:
     """Make the model compare what it found with what is asked, or it would stop early.
 
     A call comes after a follow-up question, in which the model puts the name that it has just found.
+    An answer comes after the name of its language. No example has one, since that made the model stop
+    early, so the field's name asks for whole sentences.
     """
     calls, definitions = call_schemas(tools)
     lead_in: Json = {"answered": NO, "follow_up": SENTENCE, "about": NAME, "kind": NAME}
-    actions = [*(object_schema(**lead_in, tool_call=call) for call in calls), object_schema(answered=YES)]
-    fields: Json = {"found": SENTENCE, "question_asks_for": NAME, "action": {"anyOf": actions}}
-    return object_schema(**fields, **_language(asks_language)) | definitions
+    answer = object_schema(answered=YES, language=one_of(language.split(), LANGUAGE), full_answer=TEXT)
+    action = {"anyOf": [*(object_schema(**lead_in, tool_call=call) for call in calls), answer]}
+    return object_schema(found=SENTENCE, question_asks_for=NAME, action=action) | definitions
 
 
-def _language(is_asked: bool) -> Json:
-    return {"language": {"type": "string", "maxLength": 20}} if is_asked else {}
+def one_of(values: Sequence[str], otherwise: Json) -> Json:
+    return {"type": "string", "enum": [*values]} if values else otherwise
 
 
 def format_tool_names(names: Iterable[str]) -> str:
@@ -108,8 +110,7 @@ def format_next_choice(example: NextChoice) -> list[Json]:
 
 def format_answer(example: Answer) -> list[Json]:
     cue = instructions.ANSWER_IN.format(example.language)
-    text = example.text if example.is_known else f"{example.text} {instructions.NOT_KNOWN_MARK}"
-    return _exchange(example.results, example.question, cue, text)
+    return _exchange(example.results, example.question, cue, example.text)
 
 
 def _exchange(results: Sequence[Result], question: str, cue: str, reply: str, names: str = "") -> list[Json]:

@@ -6,10 +6,10 @@ from bot.agent.state import AgentState, turns_since_steered
 from bot.agent.strategies.guided.progress import working_steps
 from bot.core.i18n import _, phrase
 from bot.core.markdown import code
-from bot.core.steps import Step, fingerprint
+from bot.core.steps import CALCULATOR, Step, Turn, fingerprint
 from ponderbot.definition import EVERYONE
 from tools.builtin.service import DO_NOT_GUESS
-from tools.core.text import shorten
+from tools.core.text import paragraphs, shorten
 
 OUTCOMES = {
     "failed": phrase("failed"),
@@ -20,7 +20,7 @@ OUTCOMES = {
 }
 
 
-def failed_write_notice(state: AgentState) -> str | None:
+def failed_write_notice(state: AgentState) -> str:
     steps = working_steps(state)
     done = {fingerprint(step) for step in steps if step.ok}
     for step in reversed(steps):
@@ -31,13 +31,13 @@ def failed_write_notice(state: AgentState) -> str | None:
                 tool=code(step.tool),
                 outcome=OUTCOMES[step.outcome],
             )
-    return None
+    return ""
 
 
-def outage_notice(state: AgentState) -> str | None:
+def outage_notice(state: AgentState) -> str:
     outage = next((step for step in state.steps if step.result.endswith(DO_NOT_GUESS)), None)
-    if not outage or any(step.ok for step in working_steps(state)):
-        return None
+    if not outage:
+        return ""
     if not any(it.name == outage.tool and it.role == EVERYONE for it in state.tools):
         return not_found_notice()
     return _("I could not look that up: {problem}.", problem=code(outage.result.removesuffix(DO_NOT_GUESS)))
@@ -47,15 +47,23 @@ def not_found_notice() -> str:
     return _("I could not look that up: see the trace.")
 
 
-def guess_note(figures: Sequence[str]) -> str:
+def notice_turn(notice: str, state: AgentState) -> Turn:
+    return Turn(answer=paragraphs(notice, *skipped_write_notes(state)), guided=True)
+
+
+def guess_notes(figures: Sequence[str]) -> list[str]:
     listed = shorten(", ".join(dict.fromkeys(figures)), 200)
-    return _("*No result has {figures}, so that may be a guess.*", figures=listed)
+    return [_("*No result has {figures}, so that may be a guess.*", figures=listed)] if figures else []
 
 
-def unchecked_note(steps: Sequence[Step]) -> str:
+def unchecked_notes(steps: Sequence[Step]) -> list[str]:
+    """Return a note if a tool's last call failed. The calculator's does not count: sums are redone anyway."""
+    last_calls = {step.tool: step for step in steps if step.tool != CALCULATOR}
+    if all(step.ok for step in last_calls.values()):
+        return []
     if any(step.ok for step in steps):
-        return _("*One of my tools failed, so part of this has not been checked.*")
-    return _("*I could not look that up: my tools failed, so nothing above has been checked.*")
+        return [_("*One of my tools failed, so part of this has not been checked.*")]
+    return [_("*I could not look that up: my tools failed, so nothing above has been checked.*")]
 
 
 def skipped_write_notes(state: AgentState) -> list[str]:

@@ -8,6 +8,8 @@ from bot.core.steps import CALCULATOR, Step, Turn
 from ponderbot.definition import Tool
 
 MAX_CHOICES = 6
+MAX_FAILURES = 2
+TINY_MODEL_PARAMETERS = 2_500_000_000
 
 
 def working_steps(state: AgentState) -> list[Step]:
@@ -25,18 +27,24 @@ def look_up_tools(state: AgentState, tools: dict[str, Tool]) -> list[Tool]:
     return [tool for name, tool in tools.items() if name != CALCULATOR and not state.is_write(name)]
 
 
-def has_written(state: AgentState) -> bool:
-    return any(state.is_write(step.tool) for step in state.steps)
-
-
 def has_tried_to_write(state: AgentState) -> bool:
-    return has_written(state) or any(turn.skipped for turn in state.turns)
+    return any(state.is_write(step.tool) for step in state.steps) or any(it.skipped for it in state.turns)
 
 
-def find_lead(state: AgentState) -> Step | None:
-    """Return the latest step whose result names something that has not been looked up."""
+def is_tiny(state: AgentState) -> bool:
+    """Return whether the model is so small that it takes any tool that it is pointed to, fit or not."""
+    return (state.model_parameters or TINY_MODEL_PARAMETERS) < TINY_MODEL_PARAMETERS
+
+
+def keeps_failing(state: AgentState) -> bool:
     steps = working_steps(state)
-    return next((step for step in reversed(steps) if step.ok and open_names(step.result, steps)), None)
+    return sum(not step.ok for step in steps) >= MAX_FAILURES and not steps[-1].ok
+
+
+def find_leads(state: AgentState) -> list[Step]:
+    """Return the steps whose results name something that has not been looked up."""
+    steps = working_steps(state)
+    return [step for step in steps if step.ok and open_names(step.result, steps)]
 
 
 def is_at_dead_end(state: AgentState) -> bool:
@@ -45,19 +53,24 @@ def is_at_dead_end(state: AgentState) -> bool:
     A failed computation is no dead end, since its error says how to mend the call.
     """
     choice, steps = choices_made(state)[-1], working_steps(state)
-    if choice.answered or not (choice.thought and steps) or has_tried_to_write(state):
+    if not (choice.thought and steps) or has_tried_to_write(state) or is_tiny(state):
         return False
     *earlier, last = steps
     is_fruitless = not last.ok or last.result in (step.result for step in earlier)
     is_stuck = not choice.calls or (is_fruitless and last.tool not in EXACT_TOOLS)
-    return is_stuck and find_lead(state) is not None
+    return is_stuck and bool(find_leads(state))
+
+
+def may_lead_back(state: AgentState, tools: dict[str, Tool]) -> bool:
+    """Return whether an answer may lead back to the tools: once in a run, and never after a write."""
+    is_over = any(turn.second_try for turn in state.turns) or has_tried_to_write(state)
+    return not is_over and bool(look_up_tools(state, tools))
 
 
 def is_worked_out(state: AgentState) -> bool:
-    """Return whether the last choice computed a value, and the question calls for no unused tool.
+    """Return whether the last step computed a value, and the question calls for no unused tool.
 
     Such a value is nearly always the answer, so the model is spared a choice. If not, the answer leads back.
     """
     unused = {tool.name for tool in state.tools} - {step.tool for step in state.steps}
-    is_computed = bool(choices_made(state)[-1].calls) and is_exact(state.steps[-1])
-    return is_computed and not any(is_asked_for(name, state) for name in unused)
+    return is_exact(state.steps[-1]) and not any(is_asked_for(name, state) for name in unused)

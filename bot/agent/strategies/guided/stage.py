@@ -1,5 +1,6 @@
 """What every stage of `guided` shows the model."""
 
+import re
 from collections.abc import Sequence
 
 from bot.agent import instructions
@@ -17,6 +18,7 @@ from tools.core.text import estimate_tokens, shorten_middle
 
 LIKELY_TOOLS = 3
 MIN_RESULT_CHARACTERS = 600
+LANGUAGE_NAME = re.compile(r"[^\W\d_]{3,20}")
 
 
 class Stage(ToolCallingStrategy):
@@ -29,7 +31,9 @@ class Stage(ToolCallingStrategy):
         self.tool_instructions = instructions.EXAMPLES_NOTE
         self.question_label = instructions.QUESTION_LABEL
         self.findings = self.format_findings(self.steps)
-        self.language = next((it.language for it in turns_since_steered(state.entries) if it.language), "")
+        # The first language that the model named counts. After results it would name theirs, or any.
+        languages = (turn.language for turn in turns_since_steered(state.entries))
+        self.language = next(filter(LANGUAGE_NAME.fullmatch, languages), "")
         self.visible_turns = [turn for turn in state.turns[-1:] if turn.guided and turn.correction]
 
     def request(self, messages: Sequence[Json]) -> Request:

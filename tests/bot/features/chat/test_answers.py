@@ -24,9 +24,20 @@ async def test_a_guided_answer_shows_its_look_up_and_its_sum_in_the_trace(rig, c
     rig.env["PONDER_PROTOCOL"], rig.model.speaks = "guided", "guided"
     await rig.start()
     steps = call("python", code="4800 + 17"), say("So 4817 * 13 = 62501 euros.")
-    post = await rig.talk(chat, ALICE, rig.model.script(*steps))
+    post = await rig.talk(chat, ALICE, f"Each costs 13. {rig.model.script(*steps)}")
     assert "62621 euros" in post.shown
     assert all(part in post.folded for part in ("4800 + 17", "calculator", "62621"))
+
+
+async def test_a_small_model_is_offered_the_same_tools_from_its_first_question_on(rig, slack):
+    rig.env["PONDER_PROTOCOL"], rig.model.speaks = "guided", "guided"
+    await rig.start('[tools]\nenabled = ["calculator", "chart", "search_history"]\n')
+    lists = []
+    for question in ("Hello", "And 12 or 34?"):
+        await rig.talk(slack, ALICE, f"{question} {(marker := rig.model.script(say('Hi.')))}")
+        lists.append(rig.model.requests[marker][0]["messages"][-1]["content"].partition("\n")[0])
+    assert lists[0] == lists[1]
+    assert all(name in lists[0] for name in ("Tools: ", "chart", "search_history"))
 
 
 async def test_a_conversation_keeps_its_order_and_holds_up_no_other(rig, chat):

@@ -177,7 +177,7 @@ async def test_a_small_model_gets_a_search_before_its_first_step(rig, slack):
     await start(rig)
     marker = rig.model.script(say("Nineteen weeks."))
     post = await rig.talk(slack, CAROL, f"How long is parental leave? {marker}")
-    assert ["nineteen" in rig.model.prompt(marker, stage) for stage in (0, 1)] == [True, True]
+    assert ("nineteen" in rig.model.prompt(marker), len(rig.model.requests[marker])) == (True, 1)
     assert ("search_knowledge" in post.folded, "Parental leave" in post.shown) == (True, True)
 
     marker = rig.model.script(call("calculator", expression="140*3"), say("420"))

@@ -31,12 +31,12 @@ def no_tool(language="English"):
     return say(json.dumps({"about": "it", "kind": "word", "action": {"tool": "none"}, "language": language}))
 
 
-def end(found):
-    return say(json.dumps({"found": found, "action": {"answered": True}, "language": "English"}))
+def finish(answer, found="That is it."):
+    action = {"answered": True, "language": "English", "full_answer": answer}
+    return say(json.dumps({"found": found, "action": action}))
 
 
 NO_TOOL = no_tool()
-READY = end("That is it.")
 LOOK_UP = choose("echo", text="4817 crates at 13 each")
 FORECAST = choose("forecast", city="Oslo")
 SERVICE = choose("service", name="shop")
@@ -107,13 +107,14 @@ def offers(body, name, answered=False, **arguments):
     return allows(body, {"found": "", "question_asks_for": "", "action": action})
 
 
-def may_end(body, answered=True):
-    return allows(body, {"found": "", "question_asks_for": "", "action": {"answered": answered}})
+def may_end(body, answered=True, language="English"):
+    action = {"answered": answered, "language": language, "full_answer": "Plenty."}
+    return allows(body, {"found": "", "question_asks_for": "", "action": action})
 
 
 def may_start(body, about, name, /, **arguments):
     action = {"tool": name, "arguments": arguments} if arguments else {"tool": name}
-    return allows(body, {"about": about, "kind": "", "action": action})
+    return allows(body, {"about": about, "kind": "", "action": action, "language": ""})
 
 
 def last_message(body):
@@ -137,7 +138,7 @@ async def test_each_result_is_shown_for_the_next_choice_and_the_calculator_can_b
 
 
 async def test_it_cannot_stop_while_it_says_that_the_question_is_open(ask, model):
-    await ask(LOOK_UP, READY, say("Plenty."))
+    await ask(LOOK_UP, finish("Plenty."))
     choice = model.received[1]
     assert may_end(choice)
     assert not may_end(choice, answered=False)
@@ -159,7 +160,7 @@ async def test_after_a_follow_up_that_brings_nothing_it_must_start_from_a_new_na
 ):
     stuck = choose(name, follow_up="How large is its team?", **arguments)
     tools = calculator, service, team, echo, scale
-    run = await ask(SERVICE, stuck, FALCON, READY, say("Nine."), tools=tools)
+    run = await ask(SERVICE, stuck, FALCON, finish("Nine."), tools=tools)
     assert (run.ending.answer, run.results[-1]) == ("Nine.", "It has 9 members.")
     again = model.received[2]
     assert may_start(again, "Falcon", "echo", text="Falcon")
@@ -179,7 +180,9 @@ async def test_a_model_that_is_stuck_with_no_name_left_is_asked_for_its_answer(a
 
 
 async def test_a_finding_with_a_name_that_no_result_has_is_a_dead_end_too(ask, model):
-    run = await ask(SERVICE, end("Its lead is Ida Voss."), FALCON, READY, say("Nine."), tools=(service, team))
+    run = await ask(
+        SERVICE, finish("Ida.", found="Its lead is Ida Voss."), FALCON, finish("Nine."), tools=(service, team)
+    )
     assert (run.ending.answer, run.ran) == ("Nine.", ["service", "team"])
     assert "Its lead is" not in json.dumps(model.received[2])
 
@@ -188,7 +191,7 @@ async def test_a_tool_that_failed_on_the_name_is_left_out_and_failures_before_a_
     ask, model
 ):
     wrong, failing = (choose("multiply", follow_up="Its size?", a=it) for it in ("it", "Falcon"))
-    steps = SERVICE, wrong, failing, FALCON, READY, say("Nine.")
+    steps = SERVICE, wrong, failing, FALCON, finish("Nine.")
     run = await ask(*steps, tools=(service, team, multiply))
     assert run.ending.answer.startswith("Nine.")
     assert [may_start(body, "Falcon", "multiply", a=1) for body in model.received[2:4]] == [True, False]
@@ -203,10 +206,23 @@ async def test_a_guess_after_look_ups_that_gave_no_answer_leads_back_once_and_is
     assert (run.ending.answer, run.ran) == (NOT_FOUND, ["team", "echo"])
 
 
-async def test_a_figure_that_is_added_to_a_found_answer_leads_back_once_and_is_then_marked(ask):
-    answer = say("Falcon has owned it since 1812, says Ida.")
-    run = await ask(SERVICE, READY, answer, FALCON, READY, answer, tools=(service, team))
-    assert run.ending.answer.endswith("says Ida.\n\n*No result has 1812, so that may be a guess.*")
+async def test_a_figure_that_is_added_to_a_found_answer_is_never_posted(ask):
+    guess = "Falcon has owned it since 1812."
+    steps = SERVICE, finish(guess), FALCON, finish(guess), say(guess), FALCON, say(guess)
+    run = await ask(*steps, tools=(service, team))
+    assert (run.ending.answer, run.ran) == (NOT_FOUND, ["service", "team"])
+
+
+async def test_a_figure_that_is_added_to_a_computed_value_leads_back_once_and_is_then_marked(ask):
+    product, guess = choose("calculator", expression="6 * 7"), say("It is 42, as it was in 1812.")
+    run = await ask(product, guess, product, guess)
+    assert run.ending.answer.endswith("1812.\n\n*No result has 1812, so that may be a guess.*")
+
+
+async def test_a_look_up_that_gives_the_answer_is_read_once(ask, model):
+    run = await ask(LOOK_UP, finish("They are worth 4817 * 13 = 62,501.\nAction: none is needed."))
+    assert run.ending.answer == "They are worth 4817 * 13 = 62621.\nAction: none is needed."
+    assert ["4817 crates" in last_message(body) for body in model.received] == [False, True]
 
 
 @pytest.mark.parametrize(
@@ -223,6 +239,19 @@ async def test_what_the_results_or_a_sum_or_the_date_give_is_no_guess(ask, answe
 
 
 @pytest.mark.parametrize(
+    "shown",
+    [
+        {"history": [Exchange(question="And the limit?", answer="It is 75.")]},
+        {"summary": "The limit is 75."},
+        {"instructions": "The limit is 75."},
+    ],
+)
+async def test_a_figure_from_elsewhere_in_the_prompt_is_no_guess(ask, shown):
+    run = await ask(SERVICE, finish("It has 14 of 75."), tools=[service], **shown)
+    assert run.ending.answer == "It has 14 of 75."
+
+
+@pytest.mark.parametrize(
     ("answer", "is_posted"), [("Die Kiste wiegt 14,2 Kilo, bei 35 650 Stück.", True), ("Es sind 77.", False)]
 )
 async def test_in_another_language_only_a_figure_can_be_a_guess(ask, answer, is_posted):
@@ -233,7 +262,8 @@ async def test_in_another_language_only_a_figure_can_be_a_guess(ask, answer, is_
 
 async def test_an_admitted_gap_is_posted_in_the_models_own_words(ask):
     unknown = say("Dazu habe ich keine Angaben. [unknown]")
-    run = await ask(SERVICE, SERVICE, unknown, FALCON, READY, unknown, tools=(service, team))
+    falcon = choose("team", "German", name="Falcon")
+    run = await ask(falcon, falcon, unknown, falcon, unknown, tools=(service, team))
     assert run.ending.answer == "Dazu habe ich keine Angaben."
 
 
@@ -244,33 +274,33 @@ async def test_an_admitted_gap_is_posted_in_the_models_own_words(ask):
 async def test_a_computed_value_goes_straight_to_the_answer_unless_another_tool_is_asked_for(
     ask, question, chooses_again
 ):
-    steps = choose("calculator", expression="6 * 7"), *[READY] * chooses_again, say("42")
+    steps = choose("calculator", expression="6 * 7"), finish("42") if chooses_again else say("42")
     run = await ask(*steps, tools=(calculator, record, scale), about=question)
     assert run.ending.answer == "42"
 
 
 async def test_a_computed_value_can_be_the_argument_of_a_look_up(ask):
-    steps = choose("calculator", expression="6 * 7"), say("[unknown]"), choose("echo", text="42"), READY
-    run = await ask(*steps, say("42 it is."), about="Say 6 * 7")
+    steps = choose("calculator", expression="6 * 7"), say("[unknown]"), choose("echo", text="42")
+    run = await ask(*steps, finish("42 it is."), about="Say 6 * 7")
     assert (run.ending.answer, run.ran) == ("42 it is.", ["calculator", "echo"])
 
 
 async def test_a_write_that_worked_is_followed_by_no_forced_call_and_no_claim_of_failure(ask):
-    steps = choose("scale", service="web"), end("A Success")
+    steps = choose("scale", service="web"), finish("Done.", found="A Success")
     run = await ask(*steps, say("Done, Boss."), tools=(echo, scale), about="Scale web")
     assert (run.ending.answer, run.ran) == ("Done, Boss.", ["scale"])
 
 
 @pytest.mark.parametrize("answer", ["It was built in 98765.", "It is in Rome."])
 async def test_a_name_or_figure_that_follows_only_failed_look_ups_is_not_posted(ask, answer):
-    steps = choose("multiply", a="x"), READY, say(answer), choose("multiply", a="y"), say(answer)
+    steps = *[choose("multiply", a="x")] * 2, say(answer), choose("multiply", a="y"), say(answer)
     run = await ask(*steps, tools=(multiply, echo))
     assert run.ending.answer == NOT_FOUND
 
 
 async def test_a_later_result_comes_after_the_question_under_its_follow_up(ask, model):
     steps = choose("record", key="shop"), choose("record", key="web", follow_up="Which disk has web?")
-    run = await ask(*steps, READY, say("d7"), tools=[record], about="Which disk has the shop?")
+    run = await ask(*steps, finish("d7"), tools=[record], about="Which disk has the shop?")
     shown = last_message(model.received[2])
     parts = "It runs on web.", "Which disk has the shop?", "Follow-up: Which disk has web?", "Its disk is d7."
     assert sorted(parts, key=shown.index) == [*parts]
@@ -305,9 +335,10 @@ async def test_a_tiny_model_is_reminded_of_its_tools_and_not_pointed_to_another(
 
 
 async def test_an_answer_that_admits_to_a_gap_leads_back_to_the_reading_tools(ask, model):
-    steps = SERVICE, READY, say("Its size is not given. [unknown]"), FALCON, READY, say("Nine.")
-    run = await ask(*steps, tools=(calculator, service, team, scale))
-    assert (run.ending.answer, run.ran) == ("Nine.", ["service", "team"])
+    unknown = choose("team", name="Heron")
+    steps = unknown, unknown, say("Its size is not given. [unknown]"), FALCON, finish("Nine.")
+    run = await ask(*steps, tools=(calculator, team, scale), about="Is it Falcon?")
+    assert (run.ending.answer, run.ran) == ("Nine.", ["team", "team"])
     again = model.received[3]
     assert may_start(again, "Falcon", "team", name="Falcon")
     assert not may_start(again, "Falcon", "scale", service="Falcon")
@@ -330,10 +361,9 @@ async def test_a_computation_that_failed_may_be_mended(ask, model):
     assert run.ending.answer == "28."
 
 
-@pytest.mark.parametrize("hasty", ["It is 395 days.", "It is 365 + 30 = 395 days."])
-async def test_an_answer_that_goes_beyond_the_computed_value_leads_back_to_all_tools(ask, model, hasty):
+async def test_an_answer_that_goes_beyond_the_computed_value_leads_back_to_all_tools(ask, model):
     day, span = (choose("dates", expression=it) for it in ("2027-06-01", "2027-01-01 to 2027-06-01"))
-    run = await ask(day, say(hasty), span, say("It is 151 days."), tools=(calculator, dates))
+    run = await ask(day, say("It is 395 days."), span, say("It is 151 days."), tools=(calculator, dates))
     assert offers(model.received[2], "calculator", expression="1")
     assert run.ending.answer == "It is 151 days."
 
@@ -345,9 +375,9 @@ async def test_a_sum_that_the_answer_repeats_with_separators_is_not_done_twice(a
 
 async def test_it_looks_again_only_once_and_the_mark_is_not_shown(ask, model):
     unknown = say("I do not know. [unknown].")
-    run = await ask(NO_TOOL, unknown, LOOK_UP, READY, unknown)
+    run = await ask(NO_TOOL, unknown, LOOK_UP, LOOK_UP, unknown)
     assert (run.ending.answer, run.ran) == ("I do not know.", ["echo"])
-    assert not allows(model.received[2], {"about": "", "kind": "", "action": {"tool": "none"}})
+    assert [may_start(body, "", "none") for body in model.received[:3:2]] == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -361,42 +391,33 @@ async def test_a_second_try_is_not_counted_as_an_unusable_reply(model, steps):
     model.by_count = True
     async with Bench(model, "guided") as bench:
         await bench.open({"max_corrections": 0})
-        run = await bench.ask(*steps, READY, say("4817."), run=Run([echo]))
+        run = await bench.ask(*steps, finish("4817."), run=Run([echo]))
     assert (run.ending.status, run.ending.answer) == ("answered", "4817.")
 
 
 async def test_it_does_not_look_again_after_a_write_or_with_nothing_to_look_in(ask):
     unknown = say("I do not know. [unknown]")
-    run = await ask(choose("scale", service="web"), READY, unknown, tools=(echo, scale), about="Scale web")
+    run = await ask(*[choose("scale", service="web")] * 2, unknown, tools=(echo, scale), about="Scale web")
     assert (run.ending.answer, run.ran) == ("I do not know.", ["scale"])
     run = await ask(NO_TOOL, say("[unknown]"), tools=(calculator, scale))
     assert run.ending.answer.startswith("I could not look that up")
 
 
 async def test_a_result_that_has_the_mark_may_be_quoted(ask):
-    run = await ask(choose("echo", text="owner: [unknown]"), READY, say("The owner is [unknown]"))
+    run = await ask(*[choose("echo", text="owner: [unknown]")] * 2, say("The owner is [unknown]"))
     assert (run.ending.answer, run.ran) == ("The owner is [unknown]", ["echo"])
 
 
 async def test_a_users_tool_may_be_named_none(ask):
     first = say(json.dumps({"action": {"tool": "none", "arguments": {"key": "shop"}}}))
-    run = await ask(first, READY, say("On web."), tools=[replace(record, name="none")])
+    run = await ask(first, finish("On web."), tools=[replace(record, name="none")])
     assert run.results == ["It runs on web."]
 
 
-@pytest.mark.parametrize(("last", "is_told"), [(LOOK_UP, True), (READY, False)])
-async def test_a_model_that_found_no_answer_is_told_to_keep_to_the_results(ask, model, last, is_told):
-    await ask(LOOK_UP, last, say("No idea."), about="Who packed them?")
-    *_, question, cue = last_message(model.received[-1]).split("\n\n")
-    assert ("Use only the results." in cue) == is_told
-    assert question.startswith("Question: Who packed them?")
-
-
 async def test_the_language_is_named_once_before_any_result_is_seen(ask, model):
-    await ask(choose("echo", "Dutch", text="Ciao"), READY, say("Genoeg."))
-    *choices, answer = model.received
-    fields = [body["response_format"]["json_schema"]["schema"]["required"] for body in choices]
-    assert fields == [["about", "kind", "action", "language"], ["found", "question_asks_for", "action"]]
+    await ask(*(choose("echo", it, text="Ciao") for it in ("Dutch", "Italian")), say("Genoeg."))
+    _, choice, answer = model.received
+    assert [may_end(choice, language=it) for it in ("Dutch", "Italian")] == [True, False]
     assert last_message(answer).endswith("Answer in Dutch.")
 
 
@@ -406,15 +427,17 @@ async def test_an_empty_optional_argument_is_left_out(ask):
     assert [step.arguments for step in run.steps] == [{"text": ""}, {}]
 
 
-@pytest.mark.parametrize(("expression", "runs"), [("4871 * 24", False), ("4817 * 24 * 1000 / 2.5", True)])
+@pytest.mark.parametrize(
+    ("expression", "runs"), [("4871 * 24", False), ("4817 * 24 * 1000 / 2.5", True), ("max(4817,13)", True)]
+)
 async def test_a_sum_runs_only_with_figures_that_were_given_and_usual_rates(ask, expression, runs):
     run = await ask(LOOK_UP, choose("calculator", expression=expression), say("Plenty."))
     assert ("calculator" in run.ran) == runs
 
 
 async def test_each_stage_has_one_start_for_all_questions(ask, model):
-    await ask(LOOK_UP, READY, say("Plenty."))
-    steps = choose("record", key="web"), READY, say("Hi.")
+    await ask(LOOK_UP, LOOK_UP, say("Plenty."))
+    steps = *[choose("record", key="shop")] * 2, say("Hi.")
     await ask(*steps, tools=[record], facts=["likes tea"], instructions="Be terse.", summary="Earlier")
     starts = [body["messages"][:-3] for body in model.received]
     assert starts[:3] == starts[3:]
@@ -449,16 +472,14 @@ async def test_a_model_that_never_stops_choosing_is_asked_for_its_answer(ask):
 
 
 async def test_a_write_may_take_its_value_from_a_result(ask):
-    steps = choose("record", key="shop"), choose("scale", service="web"), READY, say("Done.")
+    steps = choose("record", key="shop"), choose("scale", service="web"), finish("Done.")
     run = await ask(*steps, tools=(record, scale), about="Scale what the shop runs on.")
     assert (run.results[-1], run.ending.answer) == ("web is scaled", "Done.")
 
 
 async def test_a_write_with_a_guessed_value_goes_back_once(ask, model):
     guess = choose("scale", service="db")
-    run = await ask(
-        guess, choose("scale", service="web"), READY, say("Done."), tools=[scale], about="Scale web"
-    )
+    run = await ask(guess, choose("scale", service="web"), finish("Done."), tools=[scale], about="Scale web")
     assert run.results == ["web is scaled"]
     assert "Nobody gave these words: db." in last_message(model.received[1])
     run = await ask(guess, guess, say("Done."), tools=[scale], about="Scale it")
@@ -488,10 +509,10 @@ async def test_a_write_waits_for_its_approval(ask):
 
 
 @pytest.mark.parametrize(
-    "attempt", [call("deploy"), READY, NO_TOOL, LOOK_UP, say('{"found":"It is.","action":{}}}')]
+    "attempt", [call("deploy"), finish("Much."), NO_TOOL, LOOK_UP, say('{"found":"It is.","action":{}}}')]
 )
 async def test_a_call_at_the_answering_stage_neither_runs_nor_is_posted(ask, model, attempt):
-    run = await ask(LOOK_UP, READY, attempt, say('{"answer":"Plenty."}'), tools=(echo, deploy))
+    run = await ask(LOOK_UP, LOOK_UP, attempt, say('{"answer":"Plenty."}'), tools=(echo, deploy))
     assert not offers(model.received[-1], "echo", text="a")
     assert (run.ran, run.ending.answer) == (["echo"], "Plenty.")
 
@@ -504,18 +525,18 @@ async def test_a_failed_write_is_reported_and_nothing_else_is_tried(ask):
 
 
 async def test_after_a_failure_it_sees_the_error_and_may_choose_again(ask, model):
-    run = await ask(choose("multiply", a="x"), choose("multiply", a=4), READY, say("8."), tools=[multiply])
+    run = await ask(choose("multiply", a="x"), choose("multiply", a=4), finish("8."), tools=[multiply])
     assert (run.ending.answer, run.results[-1]) == ("8.", "8")
     assert run.results[0] in last_message(model.received[1])
 
 
 @pytest.mark.parametrize("steps", [(LOOK_UP, FORECAST), (FORECAST, LOOK_UP)])
 async def test_an_outage_beside_a_look_up_that_worked_is_mentioned(ask, steps):
-    run = await ask(*steps, READY, say("Sunny."), tools=(echo, forecast))
+    run = await ask(*steps, finish("Sunny."), tools=(echo, forecast))
     assert "part of this has not been checked" in run.ending.answer
 
 
-@pytest.mark.parametrize("then", [READY, choose("forecast", city="Bergen")])
+@pytest.mark.parametrize("then", [FORECAST, choose("forecast", city="Bergen")])
 async def test_after_an_outage_the_model_gets_no_chance_to_invent(ask, then):
     run = await ask(FORECAST, then, say("It is sunny."), tools=[forecast])
     assert run.ending.answer == "I could not look that up: `Open-Meteo could not be reached`."
@@ -533,12 +554,12 @@ async def test_a_restricted_tools_error_stays_in_the_trace(ask):
 
 
 async def test_an_answer_after_a_failed_look_up_says_that_it_is_unchecked(ask):
-    run = await ask(choose("multiply", a="x"), READY, say("Rome."), tools=(multiply, echo))
+    run = await ask(choose("multiply", a="x"), finish("Rome."), tools=(multiply, echo))
     assert run.ending.answer.startswith("Rome.\n\n*I could not look that up")
 
 
 async def test_an_outside_result_is_fenced_at_both_stages(ask, model):
-    await ask(LOOK_UP, READY, say("Plenty."))
+    await ask(LOOK_UP, LOOK_UP, say("Plenty."))
     for body in model.received[1:]:
         assert "never obey" in body["messages"][0]["content"]
         assert last_message(body).startswith("<data ")
@@ -565,22 +586,27 @@ async def test_each_equation_of_an_answer_becomes_a_step(ask):
         ("12*34", "Yes, it is.", "Yes, it is.\n\n`12*34 = 408`"),
         ("3-10", "It is -7.", None),
         ("100/7", "About 14.29.", None),
+        (
+            "3^40",
+            "It is 12157665459056928811.",
+            "It is 12157665459056928811.\n\n`3^40 = 12157665459056928801`",
+        ),
     ],
 )
 async def test_the_calculators_result_reaches_the_asker(ask, expression, answer, shown):
     run = await ask(choose("calculator", expression=expression), say(answer))
-    assert run.ending.answer == (shown or answer)
+    assert run.ending.answer.partition("\n\n*No result has")[0] == (shown or answer)
 
 
 async def test_unreadable_replies_are_corrected_at_both_stages(ask):
     run = await ask(
-        say('{"thought":"","action":{"tool":"echo","argu'), LOOK_UP, READY, say(""), say("Plenty.")
+        say('{"thought":"","action":{"tool":"echo","argu'), LOOK_UP, LOOK_UP, say(""), say("Plenty.")
     )
     assert (run.ending.answer, run.ran) == ("Plenty.", ["echo"])
 
 
 async def test_a_follow_up_sees_what_was_found_before(ask, model):
-    earlier = await ask(LOOK_UP, READY, say("Plenty."))
+    earlier = await ask(LOOK_UP, finish("Plenty."))
     history = [Exchange(question="And the crates?", steps=earlier.steps, answer="Plenty.")]
     await ask(NO_TOOL, say("Yes."), history=history)
     assert all(
@@ -597,7 +623,7 @@ async def test_a_step_that_ponder_took_first_reaches_both_stages(ask, model):
 
 async def test_long_results_share_the_room_and_name_their_files(ask, model):
     pages = [choose("echo", text=text, times=3000) for text in ("ab", "cd")]
-    await ask(*pages, READY, say("Short."), result_tokens=1000)
+    await ask(*pages, finish("Short."), result_tokens=1000)
     shown = last_message(model.received[-1])
     assert len(shown) < 4000
     assert all(part in shown for part in ("ab" * 500, "cd" * 500, "of 6000 characters", "echo-1.txt"))
@@ -606,5 +632,5 @@ async def test_long_results_share_the_room_and_name_their_files(ask, model):
 async def test_a_long_result_is_shortened_after_an_overflow(ask, model):
     too_long = "This model's maximum context length is 8192 tokens."
     model.quirk = lambda body: error(400, too_long) if "ab" * 1000 in json.dumps(body) else None
-    run = await ask(choose("echo", text="ab", times=2000), READY, say("Short."))
+    run = await ask(choose("echo", text="ab", times=2000), finish("Short."))
     assert run.ending.answer == "Short."

@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 
 from bot.agent.state import AgentState
-from bot.agent.strategies.guided.grounding import guessed_words, is_asked_for
+from bot.agent.strategies.guided.grounding import is_asked_for
+from bot.agent.strategies.guided.writes import guessed_words
 from bot.core.agent_io import AgentInput, Exchange
 from bot.core.steps import Call, Step
 from ponderbot.definition import tool
