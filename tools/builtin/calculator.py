@@ -18,7 +18,7 @@ async def calculator(expression: str) -> str:
     if len(expression) > MAX_CHARACTERS:
         raise ToolError(f"The expression is longer than {MAX_CHARACTERS} characters. Work it out in parts.")
     try:
-        return _format_number(Parser(expression).evaluate())
+        return format_number(Parser(expression).evaluate())
     except ZeroDivisionError:
         raise ToolError("Division by zero: the result is undefined.") from None
     except OverflowError:
@@ -27,7 +27,7 @@ async def calculator(expression: str) -> str:
         raise ToolError("The result is not a real number.") from None
 
 
-def _format_number(value: Number) -> str:
+def format_number(value: Number) -> str:
     if isinstance(value, Approximate):
         if not (known := value.known_digits()) and value.error > MAX_ERROR_OF_ZERO:
             raise ToolError("Rounding on the way leaves no digit of the result certain. Simplify it first.")

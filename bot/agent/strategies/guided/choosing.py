@@ -17,11 +17,10 @@ from bot.agent.strategies.guided.formats import (
     next_choice_schema,
     one_of,
     parse_details,
-    without_blanks,
 )
 from bot.agent.strategies.guided.grounding import guessed_figures, guessed_names
 from bot.agent.strategies.guided.names import open_names
-from bot.agent.strategies.guided.progress import find_leads, is_tiny, look_up_tools
+from bot.agent.strategies.guided.progress import find_leads, look_up_tools
 from bot.agent.strategies.guided.review import final_turn
 from bot.agent.strategies.guided.stage import Stage
 from bot.agent.strategies.guided.writes import check_write
@@ -29,6 +28,7 @@ from bot.agent.strategies.text import format_signature
 from bot.core.steps import CALCULATOR, Call, Turn, fingerprint
 from ponderbot.types import Json
 
+TINY_MODEL_PARAMETERS = 2_500_000_000
 MAX_NAMES = 50
 
 
@@ -58,7 +58,6 @@ class ChoiceStage(Stage):
 
     def _check_call(self, call: Call) -> Turn:
         """Return a turn that makes the call, unless it repeats or guesses."""
-        call = without_blanks(call, self.known_tools)
         figures = "; ".join(NUMBER.findall(dumps(call.arguments)))
         is_guessed_sum = call.tool == CALCULATOR and guessed_figures(figures, self.state)
         if is_guessed_sum or fingerprint(call) in map(fingerprint, self.state.steps):
@@ -79,7 +78,7 @@ class FirstChoiceStage(ChoiceStage):
         super().__init__(state)
         # Unless the tools are listed with the question, a model looks for those of the examples and gives
         # up. A tiny one would always pick from such a list, so it is reminded of them earlier.
-        if lists_tools := not is_tiny(state):
+        if lists_tools := (state.model_parameters or TINY_MODEL_PARAMETERS) >= TINY_MODEL_PARAMETERS:
             self.before_notes = format_tool_names(self.tools)
         elif names := ", ".join(it.name for it in look_up_tools(state, self.tools)):
             self.acknowledgement = instructions.WILL_LOOK_UP.format(names)

@@ -11,8 +11,8 @@ from bot.agent.quoting import describe_result
 from bot.core.markdown import code
 from bot.core.steps import CALCULATOR, Step
 from ponderbot.definition import ToolError
-from tools.builtin.arithmetic.accuracy import Number
 from tools.builtin.arithmetic.parser import Parser
+from tools.builtin.calculator import format_number
 
 NUMBER = re.compile(r"\d{1,40}(?:,\d{3}(?!\d)){0,20}(?:\.\d{1,40})?")
 WORD = r"[^\W\d_]{2,20}"
@@ -35,7 +35,7 @@ MAX_EQUATIONS = 50  # Checking thousands in one reply would hold up the worker.
 class Equation:
     match: re.Match[str]
     expression: str  # its left side, without units
-    value: Number  # what the left side really comes to
+    value: Fraction  # what the left side really comes to
 
     @property
     def figure(self) -> str:
@@ -43,14 +43,14 @@ class Equation:
 
     @property
     def is_correct(self) -> bool:
-        return matches_rounded(self.figure, [Fraction(self.value)])
+        return matches_rounded(self.figure, [self.value])
 
     @property
     def is_miscalculated(self) -> bool:
         """Return whether the figure is near the value or starts like it, unlike in "4 * 256 MB = 1 GB"."""
         digits = self.figure.replace(",", "")
-        starts_right = len(digits) > 4 and digits[:2] == f"{float(self.value):.0f}"[:2]
-        return starts_right or self.value / 2 < float(digits) < self.value * 2
+        starts_right = len(digits) > 4 and digits[:2] == str(round(self.value))[:2]
+        return starts_right or self.value / 2 < Fraction(digits) < self.value * 2
 
 
 def find_equations(text: str, start: int = 0) -> Iterator[Equation]:
@@ -60,9 +60,7 @@ def find_equations(text: str, start: int = 0) -> Iterator[Equation]:
             continue  # such as 2 hours + 30 minutes
         expression = " ".join(UNIT.sub("", written["sum"]).replace(",", "").split())
         with suppress(ToolError, ArithmeticError, ValueError):
-            value = Parser(expression).evaluate()
-            if -1e100 < value < 1e100:
-                yield Equation(written, expression, value)
+            yield Equation(written, expression, Fraction(Parser(expression).evaluate()))
 
 
 def correct_equations(text: str, sources: str) -> tuple[str, list[str]]:
@@ -81,7 +79,7 @@ def correct_equations(text: str, sources: str) -> tuple[str, list[str]]:
             continue
         sums.append(equation.expression)
         if not equation.is_correct:
-            right, rest = _format_number(equation.value), text[equation.match.end() :]
+            right, rest = _format_rounded(equation.value), text[equation.match.end() :]
             wrong = equation.figure.replace(",", "")
             if len(wrong) > 1 and wrong not in given:
                 spelled = ",?".join(map(re.escape, wrong))
@@ -102,10 +100,8 @@ def matches_rounded(figure: str, values: Collection[Fraction]) -> bool:
     return any(abs(it - value) < slack for it in candidates for value in values)
 
 
-def _format_number(value: Number) -> str:
-    if value == int(value):
-        return str(int(value))
-    return f"{float(value):.{6 if -1 < value < 1 else 2}f}".rstrip("0").rstrip(".")
+def _format_rounded(value: Fraction) -> str:
+    return format_number(round(value, 6 if abs(value) < 1 else 2))
 
 
 def is_exact(step: Step) -> bool:

@@ -1,6 +1,6 @@
 """The form of a choice and of an example: the schemas, how each is written, and how a choice is read."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from pydantic import AliasPath, BaseModel, Field, ValidationError
 
@@ -8,7 +8,6 @@ from bot.agent import instructions
 from bot.agent.quoting import quote_untrusted
 from bot.agent.strategies.guided.examples import Answer, FirstChoice, NextChoice, Result
 from bot.agent.strategies.schema import call_schemas, compact_json, object_schema
-from bot.core.steps import Call
 from ponderbot.definition import Tool
 from ponderbot.types import Json
 from tools.core.text import paragraphs
@@ -42,13 +41,6 @@ def parse_details(text: str) -> ChoiceDetails:
         return ChoiceDetails.model_validate_json(text)
     except ValidationError:
         return ChoiceDetails()
-
-
-def without_blanks(call: Call, tools: Mapping[str, Tool]) -> Call:
-    """Drop empty optional arguments. A small model writes "" where it means to leave one out."""
-    required = tools[call.tool].parameters.get("required", ()) if call.tool in tools else ()
-    kept = {name: value for name, value in call.arguments.items() if value != "" or name in required}
-    return call.model_copy(update={"arguments": kept})
 
 
 def first_choice_schema(tools: Sequence[Tool], other_actions: Sequence[Json], about: Json) -> Json:

@@ -9,7 +9,6 @@ from ponderbot.definition import Tool
 
 MAX_CHOICES = 6
 MAX_FAILURES = 2
-TINY_MODEL_PARAMETERS = 2_500_000_000
 
 
 def working_steps(state: AgentState) -> list[Step]:
@@ -31,11 +30,6 @@ def has_tried_to_write(state: AgentState) -> bool:
     return any(state.is_write(step.tool) for step in state.steps) or any(it.skipped for it in state.turns)
 
 
-def is_tiny(state: AgentState) -> bool:
-    """Return whether the model is so small that it takes any tool that it is pointed to, fit or not."""
-    return (state.model_parameters or TINY_MODEL_PARAMETERS) < TINY_MODEL_PARAMETERS
-
-
 def keeps_failing(state: AgentState) -> bool:
     steps = working_steps(state)
     return sum(not step.ok for step in steps) >= MAX_FAILURES and not steps[-1].ok
@@ -53,7 +47,7 @@ def is_at_dead_end(state: AgentState) -> bool:
     A failed computation is no dead end, since its error says how to mend the call.
     """
     choice, steps = choices_made(state)[-1], working_steps(state)
-    if not (choice.thought and steps) or has_tried_to_write(state) or is_tiny(state):
+    if not (choice.thought and steps) or has_tried_to_write(state):
         return False
     *earlier, last = steps
     is_fruitless = not last.ok or last.result in (step.result for step in earlier)

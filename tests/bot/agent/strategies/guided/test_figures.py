@@ -22,6 +22,10 @@ from bot.agent.strategies.guided.figures import correct_equations, find_equation
         ("所以它运行了 139 * 24 = 3344 小时。", "所以它运行了 139 * 24 = 3336 小时。"),
         ("Each gets 100 / 7 = 15.5, not 115.5 or 15.55.", "Each gets 100 / 7 = 14.29, not 115.5 or 15.55."),
         ("So 6 * 7 = 40, from the 40 in the box.", "So 6 * 7 = 42, from the 40 in the box."),
+        (
+            "So 98765432109 * 12345678901 = 1219326311336229232200.",
+            "So 98765432109 * 12345678901 = 1219326311336229232209.",
+        ),
         ("Each gets 100 / 7 = 14.", None),
         ("No, 6 * 9 = 41 is wrong.", None),
         ("So 4 * 256 MB = 1 GB.", None),

@@ -326,12 +326,10 @@ async def test_the_tools_are_listed_with_the_question_except_for_the_smallest_mo
     assert any("Tools: " in example for example in examples) == is_listed
 
 
-async def test_a_tiny_model_is_reminded_of_its_tools_and_not_pointed_to_another(ask, model):
+async def test_a_tiny_model_is_reminded_of_its_tools(ask, model):
     model.parameters = 1_700_000_000
-    repeated = choose("service", follow_up="Who owns it?", name="shop")
-    run = await ask(SERVICE, repeated, say("Falcon."), tools=(calculator, service, team, scale))
+    await ask(SERVICE, finish("Falcon."), tools=(calculator, service, team, scale))
     assert model.received[0]["messages"][-2]["content"].endswith("look up each name with: service, team.")
-    assert (run.ending.answer, run.ran) == ("Falcon.", ["service"])
 
 
 async def test_an_answer_that_admits_to_a_gap_leads_back_to_the_reading_tools(ask, model):
@@ -419,12 +417,6 @@ async def test_the_language_is_named_once_before_any_result_is_seen(ask, model):
     _, choice, answer = model.received
     assert [may_end(choice, language=it) for it in ("Dutch", "Italian")] == [True, False]
     assert last_message(answer).endswith("Answer in Dutch.")
-
-
-async def test_an_empty_optional_argument_is_left_out(ask):
-    steps = choose("echo", text=""), choose("dates", expression=""), say("Today.")
-    run = await ask(*steps, tools=(dates, echo))
-    assert [step.arguments for step in run.steps] == [{"text": ""}, {}]
 
 
 @pytest.mark.parametrize(
