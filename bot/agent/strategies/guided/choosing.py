@@ -86,10 +86,7 @@ class FirstChoiceStage(ChoiceStage):
         self.after_examples += f"\n{instructions.NO_TOOL_NEEDED}"
 
     def schema(self) -> Json:
-        """Offer the calculator only for a question with figures, or the model would ask it for facts."""
-        has_figures = NUMBER.search(self.state.agent_input.question)
-        tools = [tool for name, tool in self.tools.items() if has_figures or name != CALCULATOR]
-        return first_choice_schema(tools, [NO_CALL], NAME)
+        return first_choice_schema([*self.tools.values()], [NO_CALL], NAME)
 
 
 class NextChoiceStage(ChoiceStage):
@@ -125,7 +122,7 @@ class SecondTryStage(FirstChoiceStage):
     def schema(self) -> Json:
         """Leave out a tool that has failed on one of the names. With no name, leave out each used one."""
         tried = [step for step in self.steps if any(it in self._names for it in step.arguments.values())]
-        spent = tried if self._names else self.steps
+        spent = {step.tool for step in (tried if self._names else self.steps)}
         tools = look_up_tools(self.state, self.tools)
-        tools = [tool for tool in tools if all(step.tool != tool.name for step in spent)] or tools
+        tools = [tool for tool in tools if tool.name not in spent] or tools
         return first_choice_schema(tools, [], one_of(self._names, NAME))

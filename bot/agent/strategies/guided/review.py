@@ -19,7 +19,7 @@ def final_turn(answer: str, state: AgentState, notes: Sequence[str] = ()) -> Tur
         Call(id=own_call_id(number), tool=CALCULATOR, arguments={"expression": expression})
         for number, expression in enumerate(dict.fromkeys(sums), len(state.steps))
     )
-    omitted = [] if sums else omitted_results(answer, question, steps[-1:])
+    omitted = omitted_results(answer, question, steps[-1:])
     parts = answer, *omitted, *notes, *skipped_write_notes(state), *unchecked_notes(steps)
     new_calls = tuple(call for call in calls if fingerprint(call) not in made)
     return Turn(answer="\n\n".join(parts), calls=new_calls, guided=True)

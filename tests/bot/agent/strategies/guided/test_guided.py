@@ -9,7 +9,7 @@ import jsonschema
 import pytest
 
 from bot.agent.state import AgentState
-from bot.agent.strategies.guided.choosing import FirstChoiceStage, SecondTryStage
+from bot.agent.strategies.guided.choosing import SecondTryStage
 from bot.agent.strategies.guided.progress import MAX_CHOICES
 from bot.core.agent_io import AgentInput, Exchange
 from bot.core.i18n import using_language
@@ -307,14 +307,6 @@ async def test_a_later_result_comes_after_the_question_under_its_follow_up(ask, 
     assert run.steps[1].thought == "Seen. Which disk has web?"
 
 
-@pytest.mark.parametrize(("question", "is_offered"), [("What is 6 times 7?", True), ("What is gold?", False)])
-def test_a_first_choice_may_be_the_calculator_only_if_there_are_figures(question, is_offered):
-    stage = FirstChoiceStage(AgentState(AgentInput(question=question, now=NOW), (calculator, echo)))
-    action = {"tool": "calculator", "arguments": {"expression": "6 * 7"}}
-    choice = {"about": "", "kind": "", "action": action, "language": ""}
-    assert jsonschema.Draft202012Validator(stage.schema()).is_valid(choice) == is_offered
-
-
 @pytest.mark.parametrize(("size", "is_listed"), [(1_700_000_000, False), (3_000_000_000, True), (None, True)])
 async def test_the_tools_are_listed_with_the_question_except_for_the_smallest_models(
     ask, model, size, is_listed
@@ -577,6 +569,7 @@ async def test_each_equation_of_an_answer_becomes_a_step(ask):
         ("5000*250", "In all $12,500,000.", "In all $12,500,000.\n\n`5000*250 = 1250000`"),
         ("12*34", "Yes, it is.", "Yes, it is.\n\n`12*34 = 408`"),
         ("3-10", "It is -7.", None),
+        ("12*34", "So 6 * 7 = 42.", "So 6 * 7 = 42.\n\n`12*34 = 408`"),
         ("100/7", "About 14.29.", None),
         (
             "3^40",
