@@ -100,9 +100,9 @@ class Agent:
         """Say whether the main model is too small to think of searching by itself."""
         return await self._clients[0].is_small()
 
-    async def warm_up(self, offered: Sequence[Tool], usable: Sequence[Tool]) -> None:
+    async def warm_up(self, given: AgentInput, offered: Sequence[Tool], usable: Sequence[Tool]) -> None:
         """Have a local model read the fixed start of the prompts that offer these tools."""
-        await self._clients[0].warm_up(offered, usable)
+        await self._clients[0].warm_up(given, offered, usable)
 
     async def run(
         self,

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from bot.agent.fixed_start import NO_INPUT, dated_start, fixed_start, steady_first
+from bot.agent.fixed_start import dated_start, fixed_start, steady_first
 from bot.agent.parsing.draft import Draft
 from bot.agent.parsing.turns import parse_turn, request_text, usage_of
 from bot.agent.prompt import Prompt
@@ -15,7 +15,7 @@ from bot.agent.refused_tools import RefusedTools
 from bot.agent.state import AgentState
 from bot.agent.strategies.base import ToolCallingStrategy, tool_definition
 from bot.agent.strategies.registry import FALLBACK_PROTOCOLS, STRATEGIES, stages_of
-from bot.core.agent_io import ShowDraft
+from bot.core.agent_io import AgentInput, ShowDraft
 from bot.core.i18n import phrase
 from bot.core.steps import NO_TURN, Turn, Usage
 from bot.llm.errors import ModelError
@@ -72,14 +72,16 @@ class ModelClient:
         async with self._prompts.holding(None) if self._prompts else nullcontext():
             return await self.endpoint.complete(request, ignore_deltas, deadline)
 
-    async def warm_up(self, offered: Sequence[Tool], usable: Sequence[Tool]) -> None:
+    async def warm_up(self, given: AgentInput, offered: Sequence[Tool], usable: Sequence[Tool]) -> None:
         if not self._prompts:
             return
         protocol = await self.protocol() if offered else "native"
         parameters = (await self.endpoint.info()).parameters
-        state = AgentState(NO_INPUT, steady_first(offered), usable_tools=usable, model_parameters=parameters)
+        state = AgentState(given, steady_first(offered), usable_tools=usable, model_parameters=parameters)
         for kind in stages_of(protocol):
-            await self._prompts.prepare(fixed_start(self._settings, kind, state))
+            await self._prompts.prepare(
+                fixed_start(self._settings, kind, state), dated_start(self._settings, kind, state)
+            )
 
     def _start_cached(
         self, kind: type[ToolCallingStrategy], state: AgentState

@@ -2,9 +2,11 @@
 
 import logging
 from dataclasses import replace
+from datetime import datetime
 
 from bot.agent.tool_menu import ToolMenu
 from bot.app.root import App
+from bot.core.agent_io import AgentInput
 from bot.core.entries import Received
 from bot.core.messages import Message
 from bot.core.steps import stamped
@@ -30,6 +32,9 @@ async def warm_up(app: App, message: Message) -> None:
         added = await app.features.context(run, Question(""))
         idle = await app.features.idle_tools(run, added)
         menu = ToolMenu(run.tools, app.settings.agent.tool_tokens, await app.agent.context_tokens())
-        await app.agent.warm_up([tool for tool in menu.offer([]) if tool.name not in idle], run.tools)
+        offered = [tool for tool in menu.offer([]) if tool.name not in idle]
+        now = datetime.now(await app.zones.of(asker))
+        given = AgentInput(question="", now=now, situation=" ".join(added.situation))
+        await app.agent.warm_up(given, offered, run.tools)
     except Exception:  # The first question then does the reading, and reports what is wrong.
         log.info("Could not warm the model up", exc_info=True)

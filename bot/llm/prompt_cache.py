@@ -7,8 +7,8 @@ from bot.llm.wire import Request
 
 
 class PromptCache(Protocol):
-    async def prepare(self, start: Request) -> None:
-        """Have the server read this start, unless it has been kept."""
+    async def prepare(self, start: Request, dated: Request | None = None) -> None:
+        """Have the server read this start, unless it has been kept on any day."""
 
     def holding(
         self, start: Request | None, dated: Request | None = None

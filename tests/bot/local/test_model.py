@@ -197,7 +197,7 @@ async def test_chat_reads_before_the_question_and_ask_reads_nothing_again(instal
     assert err.decode().splitlines()[0] == "Loading SmolLM3-3B…"
     assert READING not in err.decode()
     assert b'"input_tokens": 0' not in out
-    assert len(starts) == len(saved(installed))
+    assert starts == saved(installed)  # They had the date and the situation already.
 
     for start in saved(installed):
         start.unlink()
