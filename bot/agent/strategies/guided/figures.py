@@ -1,7 +1,8 @@
 """Checks the sums and figures in a small model's answer."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
@@ -92,12 +93,12 @@ def find_figures(text: str) -> list[str]:
     return NUMBER.findall(text.replace(",", ""))
 
 
-def matches_rounded(figure: str, values: Collection[Fraction]) -> bool:
-    """Return whether the figure is one of the values, rounded up or down at its last digit."""
+def matches_rounded(figure: str, values: Sequence[Fraction]) -> bool:
+    """Return whether the figure is one of the sorted values, rounded up or down at its last digit."""
     digits = figure.replace(",", "")
     slack = Fraction(1, 10 ** len(digits.partition(".")[2]))
     candidates = Fraction(digits), Fraction(digits.replace(".", ""))  # 4.817 may be German
-    return any(abs(it - value) < slack for it in candidates for value in values)
+    return any(bisect_right(values, it - slack) < bisect_left(values, it + slack) for it in candidates)
 
 
 def _format_rounded(value: Fraction) -> str:
@@ -115,7 +116,7 @@ def omitted_results(answer: str, question: str, steps: Sequence[Step]) -> list[s
 
     def is_stated(step: Step) -> bool:
         figures = set(find_figures(step.result))
-        values = [*map(Fraction, figures - given or figures)]
+        values = sorted(map(Fraction, figures - given or figures))
         return any(matches_rounded(figure, values) for figure in written)
 
     return [code(describe_result(step)) for step in filter(is_exact, steps) if not is_stated(step)]

@@ -25,7 +25,7 @@ def guessed_figures(text: str, state: AgentState) -> list[str]:
         return []
     text = THOUSANDS_SPACE.sub("", DECIMAL_COMMA.sub(".", text))
     computed = (equation.figure for equation in find_equations(text))
-    values = [*map(Fraction, set(find_figures(" ".join([_known_to_an_answer(state), *computed]))))]
+    values = sorted(map(Fraction, set(find_figures(" ".join([_known_to_an_answer(state), *computed])))))
     return [
         it for it in find_figures(text) if not (SMALL_OR_RATE.fullmatch(it) or matches_rounded(it, values))
     ]

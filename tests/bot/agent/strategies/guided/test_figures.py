@@ -1,9 +1,11 @@
 """Redoing the sums in a small model's answer."""
 
+from fractions import Fraction
+
 import pytest
 
 from bot.agent.strategies.guided.examples import ANSWERS
-from bot.agent.strategies.guided.figures import correct_equations, find_equations
+from bot.agent.strategies.guided.figures import correct_equations, find_equations, matches_rounded
 
 
 @pytest.mark.parametrize(
@@ -42,6 +44,22 @@ from bot.agent.strategies.guided.figures import correct_equations, find_equation
 )
 def test_only_a_result_that_is_plainly_wrong_is_corrected(written, right):
     assert correct_equations(written, "Is 6 * 9 = 41, for 40 boxes?")[0] == (right or written)
+
+
+@pytest.mark.parametrize(
+    ("figure", "matches"),
+    [
+        ("14", True),
+        ("15", True),
+        ("14.3", True),
+        ("14.4", False),
+        ("99", False),
+        ("4.817", True),
+        ("4818", False),
+    ],
+)
+def test_a_figure_matches_a_value_that_is_rounded_either_way(figure, matches):
+    assert matches_rounded(figure, [Fraction("14.29"), Fraction(100), Fraction(4817)]) == matches
 
 
 def test_the_examples_do_their_sums_right():

@@ -219,6 +219,12 @@ async def test_a_figure_that_is_added_to_a_computed_value_leads_back_once_and_is
     assert run.ending.answer.endswith("1812.\n\n*No result has 1812, so that may be a guess.*")
 
 
+async def test_an_answer_that_is_cut_off_inside_its_choice_is_asked_for_again(ask):
+    whole = finish("There are plenty of them.")
+    run = await ask(LOOK_UP, replace(whole, text=whole.text[:-10], finish="length"), say("Plenty."))
+    assert run.ending.answer == "Plenty."
+
+
 async def test_a_look_up_that_gives_the_answer_is_read_once(ask, model):
     run = await ask(LOOK_UP, finish("They are worth 4817 * 13 = 62,501.\nAction: none is needed."))
     assert run.ending.answer == "They are worth 4817 * 13 = 62621.\nAction: none is needed."
