@@ -30,7 +30,7 @@ class AnswerStage(Stage):
         super().__init__(state)
         self.examples = [message for example in ANSWERS for message in format_answer(example)]
         self.after_examples = instructions.EXAMPLES_OVER
-        self.after_question = instructions.ANSWER_IN.format(self.language or instructions.SAME_LANGUAGE)
+        self.after_question = instructions.ANSWER_IN.format(self.language)
         # After a look-up, a model that has the answer would have given it with its choice.
         self._is_stuck = not (all(map(is_exact, self.steps[-1:])) or has_tried_to_write(state))
 

@@ -59,7 +59,7 @@ def next_choice_schema(tools: Sequence[Tool], language: str) -> Json:
     """
     calls, definitions = call_schemas(tools)
     lead_in: Json = {"answered": NO, "follow_up": SENTENCE, "about": NAME, "kind": NAME}
-    answer = object_schema(answered=YES, language=one_of(language.split(), LANGUAGE), full_answer=TEXT)
+    answer = object_schema(answered=YES, language=one_of([language], LANGUAGE), full_answer=TEXT)
     action = {"anyOf": [*(object_schema(**lead_in, tool_call=call) for call in calls), answer]}
     return object_schema(found=SENTENCE, question_asks_for=NAME, action=action) | definitions
 

@@ -33,7 +33,7 @@ class Stage(ToolCallingStrategy):
         self.findings = self.format_findings(self.steps)
         # The first language that the model named counts. After results it would name theirs, or any.
         languages = (turn.language for turn in turns_since_steered(state.entries))
-        self.language = next(filter(LANGUAGE_NAME.fullmatch, languages), "")
+        self.language = next(filter(LANGUAGE_NAME.fullmatch, languages), instructions.SAME_LANGUAGE)
         self.visible_turns = [turn for turn in state.turns[-1:] if turn.guided and turn.correction]
 
     def request(self, messages: Sequence[Json]) -> Request:

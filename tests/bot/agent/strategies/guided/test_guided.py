@@ -612,6 +612,13 @@ async def test_a_step_that_ponder_took_first_reaches_both_stages(ask, model):
     assert ["Leave is 31 days." in last_message(body) for body in model.received] == [True, True]
 
 
+async def test_a_model_that_starts_with_a_result_cannot_pick_another_language(ask, model):
+    search = Turn(calls=(Call(id="s", tool="echo", arguments={"text": "leave"}),))
+    await ask(finish("31 days."), entries=[search, Observation(call="s", result="31 days", outcome="done")])
+    allowed = [may_end(model.received[0], language=it) for it in ("the language of the question", "Italian")]
+    assert allowed == [True, False]
+
+
 async def test_long_results_share_the_room_and_name_their_files(ask, model):
     pages = [choose("echo", text=text, times=3000) for text in ("ab", "cd")]
     await ask(*pages, finish("Short."), result_tokens=1000)
