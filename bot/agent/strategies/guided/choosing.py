@@ -58,11 +58,15 @@ class ChoiceStage(Stage):
 
     def _check_call(self, call: Call) -> Turn:
         """Return a turn that makes the call, unless it repeats or guesses."""
-        figures = "; ".join(NUMBER.findall(dumps(call.arguments)))
-        is_guessed_sum = call.tool == CALCULATOR and guessed_figures(figures, self.state)
-        if is_guessed_sum or fingerprint(call) in map(fingerprint, self.state.steps):
+        if self._is_guessed_sum(call) or fingerprint(call) in map(fingerprint, self.state.steps):
             return Turn()
         return check_write(call, self.state) if self.state.is_write(call.tool) else Turn(calls=(call,))
+
+    def _is_guessed_sum(self, call: Call) -> bool:
+        if call.tool != CALCULATOR:
+            return False
+        figures = "; ".join(NUMBER.findall(dumps(call.arguments)))  # The comma in max(14,25) is no decimal.
+        return bool(guessed_figures(figures, self.state))
 
     def _check_answer(self, details: ChoiceDetails) -> Turn:
         """Take an answer that keeps to the results. With any other, the model counts as stuck."""
@@ -125,4 +129,4 @@ class SecondTryStage(FirstChoiceStage):
         spent = {step.tool for step in (tried if self._names else self.steps)}
         tools = look_up_tools(self.state, self.tools)
         tools = [tool for tool in tools if tool.name not in spent] or tools
-        return first_choice_schema(tools, [], one_of(self._names, NAME))
+        return first_choice_schema(tools, [], one_of(self._names) if self._names else NAME)

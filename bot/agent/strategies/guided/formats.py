@@ -59,13 +59,13 @@ def next_choice_schema(tools: Sequence[Tool], language: str) -> Json:
     """
     calls, definitions = call_schemas(tools)
     lead_in: Json = {"answered": NO, "follow_up": SENTENCE, "about": NAME, "kind": NAME}
-    answer = object_schema(answered=YES, language=one_of([language], LANGUAGE), full_answer=TEXT)
+    answer = object_schema(answered=YES, language=one_of([language]), full_answer=TEXT)
     action = {"anyOf": [*(object_schema(**lead_in, tool_call=call) for call in calls), answer]}
     return object_schema(found=SENTENCE, question_asks_for=NAME, action=action) | definitions
 
 
-def one_of(values: Sequence[str], otherwise: Json) -> Json:
-    return {"type": "string", "enum": [*values]} if values else otherwise
+def one_of(values: Sequence[str]) -> Json:
+    return {"type": "string", "enum": [*values]}
 
 
 def format_tool_names(names: Iterable[str]) -> str:
