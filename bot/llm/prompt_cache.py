@@ -7,7 +7,7 @@ from bot.llm.wire import Request
 
 
 class PromptCache(Protocol):
-    async def prepare(self, start: Request, dated: Request | None = None) -> None:
+    async def prepare(self, start: Request, dated: Request) -> None:
         """Have the server read this start, unless it has been kept on any day."""
 
     def holding(

@@ -37,7 +37,7 @@ class SavedPrompts:
         self._lock = asyncio.Lock()
         self._in_slot = ""  # This is the name of the start that the slot holds.
 
-    async def prepare(self, start: Request, dated: Request | None = None) -> None:
+    async def prepare(self, start: Request, dated: Request) -> None:
         if not any(self._folder.glob(f"{self._fixed_name(start)}-*.bin")):
             async with self.holding(start, dated):
                 pass

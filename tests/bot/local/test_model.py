@@ -98,11 +98,11 @@ async def test_the_start_is_read_once_and_no_question_is_saved(installed, shown,
 async def test_a_start_is_prepared_only_if_it_has_not_been_saved(installed, shown):
     start = Request(messages(RULES, ""))
     async with local_model(ModelSettings(), None, shown) as (_, prompts):
-        await prompts.prepare(start)
+        await prompts.prepare(start, start)
     [kept] = saved(installed)
     last_used = kept.stat().st_mtime_ns
     async with local_model(ModelSettings(), None, shown) as (_, prompts):
-        await prompts.prepare(start)
+        await prompts.prepare(start, start)
     assert [path.stat().st_mtime_ns for path in saved(installed)] == [last_used]
 
 
