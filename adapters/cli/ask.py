@@ -3,16 +3,19 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from adapters.cli.talk import Options, confirm_at_keyboard, name_unsaved_files, open_session, send
+from adapters.cli.talk import Options, confirm_at_keyboard, open_session, send
 from adapters.terminal.keyboard import Keyboard
 from adapters.terminal.local_files import STANDARD_INPUT, has_unread_input
-from adapters.terminal.session import Confirm, Session
-from bot.journal.view import JournalView
 from ponderbot.types import Json
 
+if TYPE_CHECKING:  # See talk.py.
+    from adapters.terminal.session import Confirm, Session
+    from bot.journal.view import JournalView
 
-def _as_json(journal: JournalView) -> Json:
+
+def _as_json(journal: "JournalView") -> Json:
     """Return the run with the names that its files got in the folder."""
     run = journal.as_json()
     run["files"] = [
@@ -23,9 +26,9 @@ def _as_json(journal: JournalView) -> Json:
     return run
 
 
-async def _finish(session: Session, journal: JournalView, options: Options, if_waiting: str) -> int:
+async def _finish(session: "Session", journal: "JournalView", options: Options, if_waiting: str) -> int:
     """Print the run as JSON if that was asked for, and return the exit status."""
-    name_unsaved_files(session, journal)
+    session.name_unsaved_files(journal)
     if options.as_json:
         print(json.dumps(_as_json(await session.with_whole_results(journal))), flush=True)
     elif not journal.is_finished:
@@ -39,7 +42,7 @@ async def _finish(session: Session, journal: JournalView, options: Options, if_w
     return 0 if is_answered and not any(file.failure for _, file in journal.files) else 1
 
 
-def _confirm_if_live(session: Session, keyboard: Keyboard) -> Confirm | None:
+def _confirm_if_live(session: "Session", keyboard: Keyboard) -> "Confirm | None":
     return confirm_at_keyboard(session.screen, keyboard) if keyboard.is_live else None
 
 

@@ -5,19 +5,22 @@ import os
 import shlex
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
+from typing import TYPE_CHECKING
 
-from adapters.cli.talk import Options, confirm_at_keyboard, name_unsaved_files, open_session, send
+from adapters.cli.talk import Options, confirm_at_keyboard, open_session, send
 from adapters.terminal.keyboard import Keyboard
 from adapters.terminal.local_files import STANDARD_INPUT, CannotAttach
 from adapters.terminal.screen import Screen
-from adapters.terminal.session import Session
 from bot.core.tasks import in_background
+
+if TYPE_CHECKING:  # See talk.py.
+    from adapters.terminal.session import Session
 
 # The terminal handles these itself, so they are not in the table of chat commands.
 ATTACH, LEAVE = "attach", ("/exit", "/quit")
 
 
-def _attach(session: Session, typed: str) -> None:
+def _attach(session: "Session", typed: str) -> None:
     """Attach files to the next message. A terminal quotes or escapes the path of a file dropped on it."""
     try:
         paths = [typed] if os.path.lexists(os.path.expanduser(typed)) else shlex.split(typed)  # noqa: PTH111
@@ -37,7 +40,7 @@ async def _next_line(screen: Screen, keyboard: Keyboard) -> str | None:
         return await keyboard.line("› ", is_message=True)
 
 
-async def _set_up_editor(session: Session, keyboard: Keyboard) -> None:
+async def _set_up_editor(session: "Session", keyboard: Keyboard) -> None:
     from adapters.terminal.editor import CommandCompleter, SharedHistory, line_editor
 
     commands, tools = await session.offered()
@@ -65,7 +68,7 @@ async def chat(paths: Sequence[str], options: Options) -> int:
                 _attach(session, rest.strip())
             elif command:
                 journal = await send(session, line, confirm_at_keyboard(session.screen, keyboard))
-                name_unsaved_files(session, journal)
+                session.name_unsaved_files(journal)
                 if journal.can_continue:
                     session.screen.say("/continue goes on from here.")
                 session.screen.write("\n")

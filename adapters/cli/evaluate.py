@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rich.progress import MofNCompleteColumn, Progress
 
-from adapters.cli.wiring import start, terminal_user
+from adapters.cli.wiring import start, start_model, terminal_user
 from adapters.terminal.platform import TerminalPlatform
 from adapters.terminal.screen import Screen
 from adapters.terminal.session import Session
@@ -33,10 +33,11 @@ async def evaluate(file: Path, *, as_json: bool, local: bool, fresh: bool, user:
     results: list[CaseResult] = []
     platform, config = TerminalPlatform(screen), start(quiet=True)
     platforms = {platform.name: platform}
-    opening = open_app(
-        config, platforms, "required", local=screen if local else None, shared=False, adapt=as_dry_run
-    )
-    async with opening as app, app.working():
+    async with (
+        start_model(config, screen, local=local) as loading,
+        open_app(config, platforms, "required", local=loading, shared=False, adapt=as_dry_run) as app,
+        app.working(),
+    ):
         assert app.agent
         Session(app, platform, user).forbid_questions()
         model, tools = app.agent.model, app.features.tools

@@ -14,7 +14,8 @@ from bot.core.secrets import Mask
 from bot.features.indexing.background import GRACE_SECONDS
 from bot.features.indexing.indexer import VECTORS, Indexer
 from bot.features.indexing.ledger import SourceState
-from bot.features.indexing.opening import is_local, open_source
+from bot.features.indexing.local_sources import is_local
+from bot.features.indexing.opening import open_source
 from bot.features.indexing.source import CONTROL, SourceError, count_of
 from bot.features.indexing.sync import Report
 from bot.settings.load import Config

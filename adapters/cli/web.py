@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from adapters.cli.indexing import sync_before_questions
 from adapters.cli.talk import Options
-from adapters.cli.wiring import start, terminal_user
+from adapters.cli.wiring import start, start_model, terminal_user
 from adapters.http.server import ReplaceableRoutes, serving
 from adapters.terminal.platform import TerminalPlatform
 from adapters.terminal.screen import Screen
@@ -28,7 +28,7 @@ from bot.core.i18n import phrase
 from bot.core.messages import Message, Place
 from bot.core.secrets import Mask
 from bot.features.indexing.indexer import Indexer
-from bot.features.indexing.opening import with_folders
+from bot.features.indexing.local_sources import with_folders
 from bot.intake.sink import LastingSink
 from bot.queue.engine import open_queue
 from bot.settings.load import Config
@@ -74,7 +74,8 @@ async def serving_chat(config: Config, user: str, port: int, *, local: bool = Fa
         )
         # The terminal vouches for the person.
         platforms = {WEB: platform, TERMINAL: TerminalPlatform(screen)}
-        app = await enter(open_app_on(queue, config, platforms, "required", screen if local else None))
+        loading = await enter(start_model(config, screen, local=local))
+        app = await enter(open_app_on(queue, config, platforms, "required", loading))
         if config.settings.knowledge:
             await sync_before_questions(Indexer(config, app.library, app.searcher, {}))
         chat = ChatListener(platform, LastingSink(store, lambda: app.intake, {}), config.settings.limits)

@@ -1,15 +1,20 @@
-"""Read the settings and the user's name at the start of a command."""
+"""Begin a command: read the settings and the user's name, and start a local model."""
 
 import getpass
 import os
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from typing import TYPE_CHECKING
 
-from adapters.common.extras import reveal_extras
+from adapters.common.extras import reveal_extras, without_extras
 from adapters.platforms import load_settings, settings_schema
 from adapters.terminal.spec import TERMINAL
 from bot.core.logs import set_up_logging
+from bot.local.progress import SetupProgress
 from bot.settings.load import Config
 from tools.core.config import SettingsError
+
+if TYPE_CHECKING:
+    from bot.app.connections import LoadingModel
 
 _exported: set[str] = set()  # These variables came into the environment from .env.
 
@@ -40,6 +45,18 @@ def adopt(config: Config, log_level: str | None = None, *, quiet: bool = False) 
     server = config.settings.server
     default = "error" if quiet and "log_level" not in server.model_fields_set else server.log_level
     set_up_logging(server.log_format, log_level or default, config.mask)
+
+
+def start_model(
+    config: Config, progress: SetupProgress, *, local: bool
+) -> AbstractAsyncContextManager["LoadingModel | None"]:
+    """Begin to load the model for `--local`. Any other model needs no start."""
+    if not local:
+        return nullcontext()
+    with without_extras():
+        from bot.local.model import start_local_model  # Only `--local` needs what it imports.
+
+    return start_local_model(config, progress)
 
 
 def terminal_user(given: str | None = None) -> str:

@@ -10,6 +10,7 @@ from uuid import uuid4
 from adapters.terminal.input_history import InputHistory
 from adapters.terminal.platform import MUTED, TerminalPlatform
 from adapters.terminal.spec import TERMINAL
+from bot.app.reply_files import files_to_send, sent_name
 from bot.app.root import App
 from bot.app.warm_up import warm_up
 from bot.core.messages import Click, File, Message, Place
@@ -101,7 +102,17 @@ class Session:
     async def with_whole_results(self, journal: JournalView) -> JournalView:
         return await with_whole_results(self._app.files, journal)
 
-    def fetch_command(self, name: str) -> str | None:
+    def name_unsaved_files(self, journal: JournalView) -> None:
+        stored_names = {sent_name(file): file.name for file in files_to_send(journal)}
+        for path, file in journal.files:
+            if not (path or file.failure):
+                command = self._fetch_command(stored_names.get(file.name, file.name))
+                remedy = f"To get it now: {command}" if command else "Pass it to get a reply's files."
+                self.screen.say(
+                    f"{file.name} ({file.size:,} bytes) was not saved: there is no --output. {remedy}"
+                )
+
+    def _fetch_command(self, name: str) -> str | None:
         """Return the shell command that saves one of this conversation's files, if a tool can send it."""
         if "send_file" not in self._app.features.tools:
             return None

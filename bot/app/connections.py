@@ -1,7 +1,7 @@
 """Open what an App needs from outside: the store, the tools and the model."""
 
 import logging
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Literal
 
@@ -12,15 +12,17 @@ from bot.app.toolset import open_toolset
 from bot.app.tracing import tracing
 from bot.core.platform import Platform
 from bot.llm.discovery import NoModel, choose_model
-from bot.local.progress import SetupProgress
+from bot.llm.prompt_cache import PromptCache
 from bot.queue.engine import Queue, open_private_queue, open_queue
 from bot.settings.load import Config
+from bot.settings.model import ModelSettings
 from bot.store.connection import Store
 from bot.store.profiles import StoredProfiles
 from ponderbot.definition import Tool
 
 log = logging.getLogger(__name__)
 ModelUse = Literal["none", "optional", "required"]
+LoadingModel = Awaitable[tuple[ModelSettings, PromptCache | None]]
 
 
 @asynccontextmanager
@@ -29,13 +31,13 @@ async def open_app(
     platforms: Mapping[str, Platform],
     model: ModelUse,
     *,
-    local: SetupProgress | None = None,
+    local: LoadingModel | None = None,
     shared: bool = True,
     adapt: Callable[[Tool], Tool] = lambda tool: tool,
 ) -> AsyncIterator[App]:
     """Open an app. Unless it is `shared`, it has a queue of its own, and never takes a deployment's runs.
 
-    With `local`, it sets up a model on this machine and shows the wait there. `adapt` may replace each tool.
+    `local` is a model on this machine, which takes the place of `[model]`. `adapt` may replace each tool.
     """
     async with tracing(config.mask), AsyncExitStack() as stack:
         toolset = await stack.enter_async_context(open_toolset(config))
@@ -51,7 +53,7 @@ async def open_app_on(
     config: Config,
     platforms: Mapping[str, Platform],
     model: ModelUse,
-    local: SetupProgress | None = None,
+    local: LoadingModel | None = None,
 ) -> AsyncIterator[App]:
     """Open an app on a queue that outlives it."""
     async with AsyncExitStack() as stack:
@@ -68,7 +70,7 @@ async def open_stored_data(config: Config) -> AsyncIterator[App]:
 
 
 async def _open_agents(
-    stack: AsyncExitStack, config: Config, store: Store, model: ModelUse, local: SetupProgress | None
+    stack: AsyncExitStack, config: Config, store: Store, model: ModelUse, local: LoadingModel | None
 ) -> tuple[Agent | None, dict[str, Agent]]:
     if model == "none":
         return None, {}
@@ -94,14 +96,12 @@ async def _open_named_agents(
 
 
 async def _open_agent(
-    stack: AsyncExitStack, config: Config, store: Store, local: SetupProgress | None
+    stack: AsyncExitStack, config: Config, store: Store, local: LoadingModel | None
 ) -> Agent:
-    model, ollama = config.settings.model, config.environment.get("OLLAMA_HOST")
     if local:
-        from bot.local.model import local_model  # A deployment has no use for it, or for what it imports.
-
-        model, prompts = await stack.enter_async_context(local_model(model, ollama, local))
+        model, prompts = await local
     else:
-        model, prompts = await choose_model(model, ollama), None
+        model = await choose_model(config.settings.model, config.environment.get("OLLAMA_HOST"))
+        prompts = None
     opening = open_agent(model, config.settings.agent, StoredProfiles(store), prompts)
     return await stack.enter_async_context(opening)

@@ -10,7 +10,7 @@ BRIEF_WAIT_SECONDS = 1
 
 
 @asynccontextmanager
-async def in_background(*tasks: asyncio.Task[None]) -> AsyncIterator[None]:
+async def in_background(*tasks: asyncio.Task[object]) -> AsyncIterator[None]:
     """End the tasks when the block is left."""
     try:
         yield

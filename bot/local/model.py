@@ -1,6 +1,7 @@
 """Sets up the model for `--local`: Ponder's own choice on llama.cpp, or one that the user named on Ollama."""
 
-from collections.abc import AsyncIterator
+import asyncio
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import httpx
 from platformdirs import user_cache_path
 from pydantic import SecretStr
 
+from bot.core.tasks import consume_exception, in_background
 from bot.llm.prompt_cache import PromptCache
 from bot.local.catalog import DEFAULT_MODEL, LocalModel
 from bot.local.llama_package import find_llama
@@ -17,6 +19,7 @@ from bot.local.ollama import ollama_with
 from bot.local.progress import SetupProgress
 from bot.local.saved_prompts import SavedPrompts
 from bot.local.weights import ensure_weights
+from bot.settings.load import Config
 from bot.settings.model import ModelSettings
 from ponderbot.types import Json
 from tools.core.config import SettingsError
@@ -24,6 +27,17 @@ from tools.core.http_client import http_client
 
 SILENCE_SECONDS = 600  # A CPU reads a long prompt for minutes.
 Ready = tuple[ModelSettings, PromptCache | None]
+
+
+@asynccontextmanager
+async def start_local_model(config: Config, progress: SetupProgress) -> AsyncIterator[Awaitable[Ready]]:
+    """Set the model up in the background, so that the rest of Ponder can start meanwhile."""
+    opening = local_model(config.settings.model, config.environment.get("OLLAMA_HOST"), progress)
+    async with AsyncExitStack() as stack:
+        task = asyncio.create_task(stack.enter_async_context(opening))
+        task.add_done_callback(consume_exception)  # Nobody awaits it if something else fails first.
+        async with in_background(task):
+            yield task
 
 
 @asynccontextmanager

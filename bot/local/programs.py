@@ -9,7 +9,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from bot.local.locks import locked
-from bot.store.connection import MIN_REDIS_VERSION
+from bot.settings.server import MIN_REDIS_VERSION
 from tools.core.config import SettingsError
 from tools.core.text import one_line
 

@@ -5,6 +5,8 @@ from typing import Literal
 from bot.settings.values import HostAndPort, RedisUrl
 from tools.core.config import SettingsPath, Table
 
+MIN_REDIS_VERSION = 7
+
 
 class Server(Table):
     redis_url: RedisUrl | None = None

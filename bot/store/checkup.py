@@ -3,7 +3,8 @@
 from redis.exceptions import ResponseError
 
 from bot.core.findings import Finding
-from bot.store.connection import MIN_REDIS_VERSION, Store
+from bot.settings.server import MIN_REDIS_VERSION
+from bot.store.connection import Store
 from bot.store.health import EVICTION_REMEDY, eviction_risk, why_unwritable
 from ponderbot.types import Json
 

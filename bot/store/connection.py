@@ -19,7 +19,6 @@ from tools.core.config import SettingsError
 
 RedisCommand = tuple[str | int | float, ...]
 DAY = 86_400
-MIN_REDIS_VERSION = 7
 
 # Every script starts with this. `run_commands` runs what `flatten` put into ARGV, from position `at` on.
 LUA_PREAMBLE = """

@@ -9,8 +9,9 @@ from collections.abc import Callable, Mapping
 from bot.core.digests import digest
 from bot.core.platform import Platform
 from bot.features.indexing.ledger import SourceState, SyncLedger
+from bot.features.indexing.local_sources import is_local
 from bot.features.indexing.locking import holding
-from bot.features.indexing.opening import excluded_from, is_local, open_source, settings_file
+from bot.features.indexing.opening import excluded_from, open_source, settings_file
 from bot.features.indexing.source import SourceError
 from bot.features.indexing.sync import MAX_REASON_CHARACTERS, Progress, Report, Sync
 from bot.knowledge.library import Library

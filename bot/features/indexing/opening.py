@@ -1,31 +1,24 @@
 """Open the source that a table of the settings describes, and make such a table for `--knowledge`."""
 
-import os
 import re
-import socket
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping
 from contextlib import aclosing, asynccontextmanager
-from dataclasses import replace
 from pathlib import Path
 
-from bot.core.digests import digest_of
 from bot.core.platform import Platform
 from bot.core.secrets import Mask
 from bot.features.indexing.channels import Channels
 from bot.features.indexing.folder import Folder
 from bot.features.indexing.git import Git
+from bot.features.indexing.local_sources import is_local
 from bot.features.indexing.repository import Repository
 from bot.features.indexing.selection import Selection
 from bot.features.indexing.source import Source, SourceError
 from bot.local.server import data_folder
 from bot.settings.knowledge import KnowledgeSource
 from bot.settings.load import Config
-from ponderbot.definition import EVERYONE
-from tools.core.config import SettingsError
 from tools.core.http_client import http_client
 from tools.ops.fields import reveal
-
-LOCAL_MARK = "@"  # No name in a settings file has it, so no chat user is ever allowed such a source.
 
 
 @asynccontextmanager
@@ -53,26 +46,6 @@ async def open_source(config: Config, name: str, platforms: Mapping[str, Platfor
 
 def settings_file(config: Config) -> Path:
     return config.folder / Path(config.environment.get("PONDER_CONFIG", "ponder.toml")).name
-
-
-def is_local(name: str) -> bool:
-    return LOCAL_MARK in name
-
-
-def with_folders(config: Config, folders: Sequence[Path]) -> Config:
-    """Add a source for each folder. Its name has a digest of where it is, so that no two folders mix."""
-    sources = dict(config.settings.knowledge)
-    for folder in folders:
-        real = Path(os.path.realpath(os.path.expanduser(folder)))  # noqa: PTH111
-        if not os.path.isdir(real):  # noqa: PTH112 - Path.is_dir can raise
-            advice = " --file attaches a single file." if os.path.isfile(real) else ""  # noqa: PTH113
-            raise SettingsError(f"--knowledge names {folder}, which is not a folder.{advice}")
-        whole = (it.path for it in sources.values() if it.role == EVERYONE and not (it.include or it.exclude))
-        if not any(path and os.path.realpath(path) == str(real) for path in whole):
-            word = re.sub(r"[^\w-]+", "-", real.name).strip("-")[:40] or "folder"
-            place = digest_of(os.fsencode(f"{socket.gethostname()} {real}"))[:8]
-            sources[f"{word}{LOCAL_MARK}{place}"] = KnowledgeSource(path=real)
-    return replace(config, settings=config.settings.model_copy(update={"knowledge": sources}))
 
 
 def excluded_from(config: Config, name: str) -> tuple[str, ...]:

@@ -40,6 +40,12 @@ def test_help_loads_nothing_heavy():
     assert loaded & {"typer", "bot", "pydantic", "redis", "rich"} == {"typer"}
 
 
+def test_a_local_model_can_begin_to_load_before_the_app_is_imported():
+    code = "import sys, adapters.cli.ask, adapters.cli.chat, bot.local.model; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split()
+    assert {*loaded} & {"bot.local.model", "bot.app", "redis", "aiohttp"} == {"bot.local.model"}
+
+
 async def test_ask_prints_the_object_that_the_page_shows(rig):
     example = json.loads(re.search(r"```json\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL)[1])
     [step] = example["steps"]

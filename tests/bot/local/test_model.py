@@ -172,6 +172,18 @@ async def test_damaged_weights_are_named(installed, shown):
             pass
 
 
+async def test_a_mistake_that_is_found_while_the_model_loads_ends_both(installed, tmp_path):
+    (tmp_path / "ponder.toml").write_text('[tools]\ncustom = ["broken.py"]')
+    (tmp_path / "broken.py").write_text("import no_such_module")
+    os.truncate(next(installed.glob("*.gguf")), 100_000)
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
+    ask = await asyncio.create_subprocess_exec(PONDER, "ask", "--local", "Hi", cwd=tmp_path, **pipes)
+    _, err = await ask.communicate()
+    loading, mistake = err.decode().splitlines()
+    assert (ask.returncode, loading) == (2, "Loading SmolLM3-3B…")
+    assert "no_such_module" in mistake
+
+
 async def test_chat_reads_before_the_question_and_ask_reads_nothing_again(installed, tmp_path):
     (tmp_path / "ponder.toml").write_text(
         '[tools]\nenabled = ["calculator", "read_file"]\n'

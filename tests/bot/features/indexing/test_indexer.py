@@ -4,7 +4,7 @@ import random
 import pytest
 
 from bot.features.indexing import background, locking
-from bot.features.indexing.opening import with_folders
+from bot.features.indexing.local_sources import with_folders
 from bot.store import keys
 from tests.standins.base import until
 from tools.core.config import SettingsError
