@@ -42,7 +42,7 @@ async def test_where_the_bot_is_no_member_it_has_only_the_chosen_message_and_say
     slack.not_in.add(ROOM)
     prompt = await summarise(rig, ALICE, root)
     assert "The launch slips" in prompt
-    assert "Friday" not in prompt
+    assert "We agreed" not in prompt
     assert slack.posts[-1].place == DM
     assert "only the message that you chose" in slack.posts[-1].shown
 
