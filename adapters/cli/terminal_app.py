@@ -6,8 +6,9 @@ from contextlib import asynccontextmanager
 from adapters.cli.indexing import sync_before_questions
 from adapters.terminal.platform import TerminalPlatform
 from adapters.terminal.session import Session
-from bot.app.connections import LoadingModel, ModelUse, open_app
+from bot.app.connections import ModelUse, open_app
 from bot.features.indexing.indexer import Indexer
+from bot.local.ready import LoadingModel
 from bot.settings.load import Config
 
 

@@ -3,18 +3,15 @@
 import getpass
 import os
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
-from typing import TYPE_CHECKING
 
 from adapters.common.extras import reveal_extras, without_extras
 from adapters.platforms import load_settings, settings_schema
 from adapters.terminal.spec import TERMINAL
 from bot.core.logs import set_up_logging
 from bot.local.progress import SetupProgress
+from bot.local.ready import LoadingModel
 from bot.settings.load import Config
 from tools.core.config import SettingsError
-
-if TYPE_CHECKING:
-    from bot.app.connections import LoadingModel
 
 _exported: set[str] = set()  # These variables came into the environment from .env.
 
@@ -49,7 +46,7 @@ def adopt(config: Config, log_level: str | None = None, *, quiet: bool = False) 
 
 def start_model(
     config: Config, progress: SetupProgress, *, local: bool
-) -> AbstractAsyncContextManager["LoadingModel | None"]:
+) -> AbstractAsyncContextManager[LoadingModel | None]:
     """Begin to load the model for `--local`. Any other model needs no start."""
     if not local:
         return nullcontext()

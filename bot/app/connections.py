@@ -1,7 +1,7 @@
 """Open what an App needs from outside: the store, the tools and the model."""
 
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Literal
 
@@ -12,17 +12,15 @@ from bot.app.toolset import open_toolset
 from bot.app.tracing import tracing
 from bot.core.platform import Platform
 from bot.llm.discovery import NoModel, choose_model
-from bot.llm.prompt_cache import PromptCache
+from bot.local.ready import LoadingModel
 from bot.queue.engine import Queue, open_private_queue, open_queue
 from bot.settings.load import Config
-from bot.settings.model import ModelSettings
 from bot.store.connection import Store
 from bot.store.profiles import StoredProfiles
 from ponderbot.definition import Tool
 
 log = logging.getLogger(__name__)
 ModelUse = Literal["none", "optional", "required"]
-LoadingModel = Awaitable[tuple[ModelSettings, PromptCache | None]]
 
 
 @asynccontextmanager

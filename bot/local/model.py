@@ -1,7 +1,7 @@
 """Sets up the model for `--local`: Ponder's own choice on llama.cpp, or one that the user named on Ollama."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
@@ -10,13 +10,13 @@ from platformdirs import user_cache_path
 from pydantic import SecretStr
 
 from bot.core.tasks import consume_exception, in_background
-from bot.llm.prompt_cache import PromptCache
 from bot.local.catalog import DEFAULT_MODEL, LocalModel
 from bot.local.llama_package import find_llama
 from bot.local.llama_server import llama_server
 from bot.local.machine import check_memory
 from bot.local.ollama import ollama_with
 from bot.local.progress import SetupProgress
+from bot.local.ready import LoadingModel, Ready
 from bot.local.saved_prompts import SavedPrompts
 from bot.local.weights import ensure_weights
 from bot.settings.load import Config
@@ -26,11 +26,10 @@ from tools.core.config import SettingsError
 from tools.core.http_client import http_client
 
 SILENCE_SECONDS = 600  # A CPU reads a long prompt for minutes.
-Ready = tuple[ModelSettings, PromptCache | None]
 
 
 @asynccontextmanager
-async def start_local_model(config: Config, progress: SetupProgress) -> AsyncIterator[Awaitable[Ready]]:
+async def start_local_model(config: Config, progress: SetupProgress) -> AsyncIterator[LoadingModel]:
     """Set the model up in the background, so that the rest of Ponder can start meanwhile."""
     opening = local_model(config.settings.model, config.environment.get("OLLAMA_HOST"), progress)
     async with AsyncExitStack() as stack:

@@ -1,4 +1,4 @@
-"""Open the source that a table of the settings describes, and make such a table for `--knowledge`."""
+"""Open the source that a table of the settings describes."""
 
 import re
 from collections.abc import AsyncIterator, Mapping
